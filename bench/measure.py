@@ -1,0 +1,46 @@
+"""Clocks and results for the workloads. Imports nothing that the import row would then miss."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Result:
+    """Seconds or bytes, with outputs that every side must agree on and a note for the table."""
+
+    value: float
+    outputs: list[float] = field(default_factory=list)
+    note: str = ""
+
+
+def require(condition: bool, complaint: str) -> None:
+    """Ends the benchmark: a time for a wrong result means nothing."""
+    if not condition:
+        raise SystemExit(complaint)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """Wall time of `work`, which must not return before its results are computed."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def median_seconds(work: Callable[[], object], budget: float = 1.5, warm_ups: int = 2) -> float:
+    """Median over at least three calls and `budget` seconds."""
+    for _ in range(warm_ups):
+        work()
+    samples: list[float] = []
+    while len(samples) < 3 or sum(samples) < budget:
+        samples.append(seconds(work))
+    return statistics.median(samples)
+
+
+def resident_bytes() -> int:
+    """This process's resident set, on Linux."""
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE")

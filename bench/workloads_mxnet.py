@@ -1,0 +1,113 @@
+"""The rows in MXNet's API. Sennit and MXNet 1.9.1 both run this file."""
+
+import mxnet as mx
+import numpy as np
+from mxnet import autograd, gluon, nd
+from mxnet.gluon import nn
+
+import inputs
+from measure import Result, median_seconds, require, resident_bytes, seconds
+
+# Allocator slack. A leak of 500 bytes a step exceeds it.
+MOST_MEMORY_GROWTH = 4 * 2**20
+
+
+def load_weights(net: gluon.Block, example: nd.NDArray) -> None:
+    net.initialize(mx.init.Zero())
+    net(example)  # Settles the deferred shapes.
+    parameters = list(net.collect_params().values())
+    values = inputs.weights((parameter.name, parameter.shape) for parameter in parameters)
+    for parameter, value in zip(parameters, values, strict=True):
+        parameter.set_data(nd.array(value))
+    nd.waitall()
+
+
+def add(recorded: bool) -> Result:
+    a, b = nd.array(inputs.uniform(16, seed=1)), nd.array(inputs.uniform(16, seed=2))
+    if recorded:
+        a.attach_grad()
+        b.attach_grad()
+
+    def adds() -> None:
+        for _ in range(inputs.ADDS_PER_SAMPLE):
+            a + b
+        nd.waitall()
+
+    with autograd.record() if recorded else autograd.pause():
+        elapsed = median_seconds(adds, budget=0.5)
+        total = a + b
+    if recorded:
+        total.backward()
+        require(bool(np.all(a.grad.asnumpy() == 1)), "a + b was not recorded")
+    return Result(elapsed / inputs.ADDS_PER_SAMPLE, total.asnumpy().tolist())
+
+
+def lenet_epoch() -> Result:
+    images, labels = inputs.fashion_mnist("train")
+    net = nn.HybridSequential()
+    net.add(
+        nn.Conv2D(20, 5, activation="relu"),
+        nn.MaxPool2D(2),
+        nn.Conv2D(50, 5, activation="relu"),
+        nn.MaxPool2D(2),
+        nn.Dense(500, activation="relu"),
+        nn.Dense(10),
+    )
+    load_weights(net, nd.array(images[:1]))
+    cross_entropy = gluon.loss.SoftmaxCrossEntropyLoss()
+    for block in (net, cross_entropy):
+        block.hybridize(static_alloc=True, static_shape=True)
+    settings = {"learning_rate": inputs.LENET_LEARNING_RATE, "momentum": inputs.LENET_MOMENTUM}
+    trainer = gluon.Trainer(net.collect_params(), "sgd", settings)
+
+    def epoch() -> None:
+        for x, y in inputs.shuffled_batches(images, labels):
+            data, label = nd.array(x), nd.array(y)
+            with autograd.record():
+                loss = cross_entropy(net(data), label)
+            loss.backward()
+            trainer.step(len(x))
+        nd.waitall()
+
+    elapsed = seconds(epoch)
+    test_images, test_labels = inputs.fashion_mnist("t10k")
+    scores = [net(nd.array(part)).asnumpy() for part in np.split(test_images, 40)]
+    return inputs.lenet_result(elapsed, np.concatenate(scores), test_labels)
+
+
+def resnet50(batch: int) -> Result:
+    x = nd.array(inputs.uniform(batch, 3, 224, 224))
+    net = gluon.model_zoo.vision.resnet50_v1()
+    load_weights(net, x[:1])
+    elapsed = median_seconds(lambda: net(x).wait_to_read())
+    return Result(elapsed, net(x).asnumpy().ravel().tolist())
+
+
+def memory_growth(hybridize: bool) -> Result:
+    """Resident bytes gained over 10,000 training steps that nothing waits for in between."""
+    mx.random.seed(0)
+    x, y = nd.array(inputs.uniform(8, 1, 8, 8)), nd.arange(8)
+    net = nn.HybridSequential()
+    net.add(nn.Conv2D(4, 3), nn.BatchNorm(), nn.Activation("relu"), nn.MaxPool2D(2))
+    net.add(nn.Dropout(0.1), nn.Dense(8))
+    load_weights(net, x)
+    net.hybridize(hybridize)
+    cross_entropy = gluon.loss.SoftmaxCrossEntropyLoss()
+    trainer = gluon.Trainer(net.collect_params(), "adam")
+
+    def resident_after(steps: int) -> int:
+        for _ in range(steps):
+            with autograd.record():
+                loss = cross_entropy(net(x), y)
+            loss.backward()
+            trainer.step(len(x))
+        nd.waitall()
+        return resident_bytes()
+
+    before = resident_after(1_000)
+    after = resident_after(10_000)
+    note = f"from {before / 2**20:.1f} to {after / 2**20:.1f} MiB"
+    require(after - before <= MOST_MEMORY_GROWTH, f"resident memory grew {note}")
+    guesses = net(x).asnumpy().argmax(axis=1)
+    require(bool(np.all(guesses == y.asnumpy())), "the net did not learn its eight examples")
+    return Result(after - before, note=note)

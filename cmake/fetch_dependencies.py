@@ -1,0 +1,39 @@
+"""Install the native dependencies from conda-forge into a prefix, with no conda on the machine.
+
+Usage: fetch_dependencies.py PREFIX
+"""
+
+import asyncio
+import json
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+from rattler import VirtualPackage, install, solve
+
+SPECS = ["libhwy >=1.3,<1.5", "nlohmann_json 3.12.*", "fmt >=11,<13", "dlpack 1.*", "doctest 2.*"]
+X86_SPECS = ["onednn 3.13.* threadpool_*"]
+
+
+def collect_licenses(prefix: Path) -> None:
+    """Copy each package's licence texts to PREFIX/licenses/NAME, for the wheel to carry."""
+    for path in (prefix / "conda-meta").glob("*.json"):
+        record = json.loads(path.read_text())
+        for source in (
+            Path(record["extracted_package_dir"]) / "info" / "licenses",
+            prefix / "share" / "licenses" / record["name"],
+        ):
+            if source.is_dir():
+                shutil.copytree(source, prefix / "licenses" / record["name"], dirs_exist_ok=True)
+
+
+async def fetch(prefix: Path) -> None:
+    specs = SPECS + (X86_SPECS if platform.machine() == "x86_64" else [])
+    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    await install(records, target_prefix=prefix, show_progress=False)
+    collect_licenses(prefix)
+
+
+if __name__ == "__main__":
+    asyncio.run(fetch(Path(sys.argv[1])))

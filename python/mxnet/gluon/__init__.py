@@ -1,0 +1,26 @@
+"""Gluon: networks as Python objects that run eagerly or as one compiled graph."""
+
+from . import block, data, loss, model_zoo, nn, parameter, trainer, utils
+from .block import Block, HybridBlock, SymbolBlock
+from .parameter import Constant, DeferredInitializationError, Parameter, ParameterDict, tensor_types
+from .trainer import Trainer
+
+__all__ = [
+    "Block",
+    "Constant",
+    "DeferredInitializationError",
+    "HybridBlock",
+    "Parameter",
+    "ParameterDict",
+    "SymbolBlock",
+    "Trainer",
+    "block",
+    "data",
+    "loss",
+    "model_zoo",
+    "nn",
+    "parameter",
+    "tensor_types",
+    "trainer",
+    "utils",
+]

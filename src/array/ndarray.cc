@@ -1,0 +1,98 @@
+#include "array/ndarray.h"
+
+#include "base/error.h"
+
+namespace sennit {
+namespace {
+
+constexpr size_t kCheapCopyBytes = size_t{128} << 10;
+
+Access AccessTo(const NDArray& array, bool write, size_t bytes_moved) {
+  Access access{.device = &array.device(),
+                .cheap = array.device().is_host() && bytes_moved <= kCheapCopyBytes};
+  if (write) {
+    access.writes.push_back(&array.buffer());
+  } else {
+    access.reads.push_back(&array.buffer());
+  }
+  return access;
+}
+
+}  // namespace
+
+NDArray::NDArray(Shape shape, DType dtype, Context context)
+    : bytes_(ByteSize(shape, dtype)), shape_(std::move(shape)), dtype_(dtype) {
+  buffer_ = std::make_shared<Buffer>(context, bytes_);
+}
+
+NDArray::NDArray(Shape shape, DType dtype, std::shared_ptr<Buffer> buffer)
+    : buffer_(std::move(buffer)), bytes_(ByteSize(shape, dtype)), shape_(std::move(shape)), dtype_(dtype) {
+  Require(bytes_ <= buffer_->bytes(), "an array of shape {} does not fit in {} bytes", shape_,
+          buffer_->bytes());
+}
+
+NDArray NDArray::View(Shape shape, int64_t first) const {
+  NDArray view(std::move(shape), dtype_, buffer_);
+  Require(first >= 0 && first <= size() - view.size(),
+          "a view of shape {} from element {} does not fit in an array of shape {}", view.shape_,
+          first, shape_);
+  view.offset_ = offset_ + static_cast<size_t>(first) * SizeOf(dtype_);
+  return view;
+}
+
+bool NDArray::Overlaps(const NDArray& other) const {
+  return buffer_ == other.buffer_ && offset_ < other.offset_ + other.bytes_ &&
+         other.offset_ < offset_ + bytes_;
+}
+
+void NDArray::WaitToRead() const { Engine::Get().RunAndWait(AccessTo(*this, false, 0), [] {}); }
+
+void NDArray::WaitToWrite() const { Engine::Get().RunAndWait(AccessTo(*this, true, 0), [] {}); }
+
+void NDArray::CopyFromHost(std::span<const std::byte> values) const {
+  Require(values.size() == bytes_, "{} bytes cannot fill a {} array of shape {}", values.size(),
+          dtype_, shape_);
+  Engine::Get().RunAndWait(AccessTo(*this, true, bytes_), [&] {
+    CopyBytes(device(), data(), HostDevice(), values.data(), bytes_);
+  });
+}
+
+void NDArray::CopyToHost(std::span<std::byte> values) const {
+  Require(values.size() == bytes_, "a {} array of shape {} does not fill {} bytes", dtype_, shape_,
+          values.size());
+  Engine::Get().RunAndWait(AccessTo(*this, false, bytes_), [&] {
+    CopyBytes(HostDevice(), values.data(), device(), data(), bytes_);
+  });
+}
+
+void NDArray::ReadOnHost(FunctionRef<void(std::span<const std::byte>)> read) const {
+  const NDArray on_host = device().is_host() ? *this : Copy(Context{});
+  Engine::Get().RunAndWait(AccessTo(on_host, false, bytes_), [&] { read({on_host.data(), bytes_}); });
+}
+
+void NDArray::CopyTo(const NDArray& target) const {
+  Require(shape_ == target.shape_ && dtype_ == target.dtype_,
+          "cannot copy a {} array of shape {} to a {} array of shape {}", dtype_, shape_,
+          target.dtype_, target.shape_);
+  if (IsSameMemory(target)) return;
+  if (Overlaps(target)) {
+    Copy(context()).CopyTo(target);
+    return;
+  }
+  Access access = AccessTo(device().is_host() ? target : *this, false, bytes_);
+  access.reads = {&buffer()};
+  access.writes = {&target.buffer()};
+  access.bytes = 2 * bytes_;
+  const auto copy = [from = *this, to = target] {
+    About("copy", [&] { CopyBytes(to.device(), to.data(), from.device(), from.data(), to.bytes()); });
+  };
+  if (!Engine::Get().TryRunInline(access, copy)) Engine::Get().Push(access, copy);
+}
+
+NDArray NDArray::Copy(Context context) const {
+  NDArray copy(shape_, dtype_, context);
+  CopyTo(copy);
+  return copy;
+}
+
+}  // namespace sennit

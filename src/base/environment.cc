@@ -1,0 +1,46 @@
+#include "base/environment.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <sstream>
+
+#include "base/error.h"
+
+namespace sennit {
+
+std::optional<std::string> EnvironmentText(const char* name) {
+  const char* text = std::getenv(name);
+  if (text == nullptr || *text == '\0') return std::nullopt;
+  return text;
+}
+
+std::optional<int64_t> EnvironmentInteger(const char* name, int64_t low, int64_t high) {
+  const auto text = EnvironmentText(name);
+  if (!text) return std::nullopt;
+  int64_t value = 0;
+  const char* end = text->data() + text->size();
+  const auto [stop, status] = std::from_chars(text->data(), end, value);
+  Require(status == std::errc() && stop == end && value >= low && value <= high,
+          "{} must be an integer from {} to {}, not '{}'", name, low, high, *text);
+  return value;
+}
+
+bool IsDisabled(std::string_view optimization) {
+  static constexpr std::array<std::string_view, 7> kKnown = {
+      "inline", "layout", "epilogues", "fusion", "weight-cache", "memory-reuse", "onednn"};
+  std::istringstream list(EnvironmentText("SENNIT_DISABLE").value_or(""));
+  bool disabled = false;
+  for (std::string item; std::getline(list, item, ',');) {
+    if (std::ranges::find(kKnown, item) == kKnown.end()) {
+      Fail("SENNIT_DISABLE names '{}'; choose from {}", item, fmt::join(kKnown, ", "));
+    }
+    disabled |= item == optimization;
+  }
+  return disabled;
+}
+
+}  // namespace sennit

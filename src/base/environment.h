@@ -1,0 +1,18 @@
+// Settings from environment variables. An empty variable counts as unset.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace sennit {
+
+std::optional<std::string> EnvironmentText(const char* name);
+
+// Throws, naming the variable, unless it holds an integer from `low` to `high`.
+std::optional<int64_t> EnvironmentInteger(const char* name, int64_t low, int64_t high);
+
+// Whether the comma-separated list in SENNIT_DISABLE names this optimization.
+bool IsDisabled(std::string_view optimization);
+
+}  // namespace sennit

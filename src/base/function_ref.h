@@ -1,0 +1,29 @@
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+namespace sennit {
+
+template <class Signature>
+class FunctionRef;
+
+// Refers to a callable that outlives it. Unlike std::function it never allocates.
+template <class Result, class... Args>
+class FunctionRef<Result(Args...)> {
+ public:
+  template <class F>
+    requires(!std::is_same_v<F, FunctionRef> && std::is_invocable_r_v<Result, const F&, Args...>)
+  FunctionRef(const F& callable)
+      : callable_(&callable), call_([](const void* target, Args... args) -> Result {
+          return (*static_cast<const F*>(target))(std::forward<Args>(args)...);
+        }) {}
+
+  Result operator()(Args... args) const { return call_(callable_, std::forward<Args>(args)...); }
+
+ private:
+  const void* callable_;
+  Result (*call_)(const void*, Args...);
+};
+
+}  // namespace sennit

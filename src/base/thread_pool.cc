@@ -1,0 +1,180 @@
+#include "base/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <fstream>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/environment.h"
+#include "base/error.h"
+
+namespace sennit {
+namespace {
+
+thread_local bool in_region = false;
+
+int64_t AvailableCores() {
+  cpu_set_t mask;
+  int64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
+                      ? CPU_COUNT(&mask)
+                      : static_cast<int64_t>(std::thread::hardware_concurrency());
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  if (quota > 0 && period > 0) cores = std::min(cores, (quota + period - 1) / period);
+  return std::max<int64_t>(cores, 1);
+}
+
+// Waking a sleeping thread takes tens of microseconds, more than the gap between two kernels,
+// so threads poll for a while first. They yield as they do: the core may be wanted by Python.
+template <class Condition>
+bool PollBriefly(const Condition& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  do {
+    for (int i = 0; i < 256; ++i) {
+      if (condition()) return true;
+    }
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+class Pool {
+ public:
+  // Never destroyed: its threads outlive static destructors.
+  static Pool& Get() {
+    [[maybe_unused]] static const int registered = [] {
+      instance_ = new Pool;
+      return pthread_atfork(nullptr, nullptr, [] { instance_ = new Pool; });
+    }();
+    return *instance_;
+  }
+
+  bool TryRun(int64_t count, FunctionRef<void(int64_t)> body) {
+    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    StartWorkers();
+    body_ = &body;
+    count_ = count;
+    unfinished_ = count;
+    unclaimed_ = count;
+    Wake(workers_);
+    Work();
+    Await(owner_, [this] { return unfinished_ == 0; });
+    const std::exception_ptr error = std::exchange(error_, nullptr);
+    busy_.store(false, std::memory_order_release);
+    if (error) std::rethrow_exception(error);
+    return true;
+  }
+
+ private:
+  struct Sleepers {
+    std::atomic<int> count = 0;
+    std::condition_variable wake;
+  };
+
+  void StartWorkers() {
+    if (std::exchange(started_, true)) return;
+    try {
+      for (int i = 1; i < NumThreads(); ++i) {
+        std::thread([this] {
+          for (;;) {
+            Await(workers_, [this] { return unclaimed_ > 0; });
+            Work();
+          }
+        }).detach();
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
+    }
+  }
+
+  // The job's fields are read only after a claim succeeds; the job cannot end before that
+  // piece does, so a late worker never sees a stale job.
+  void Work() {
+    in_region = true;
+    for (int64_t left = unclaimed_; left > 0; left = unclaimed_) {
+      if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+      try {
+        (*body_)(count_ - left);
+      } catch (const std::exception&) {
+        const std::scoped_lock lock(mutex_);
+        if (!error_) error_ = std::current_exception();
+      }
+      if (--unfinished_ == 0) Wake(owner_);
+    }
+    in_region = false;
+  }
+
+  template <class Condition>
+  void Await(Sleepers& sleepers, const Condition& condition) {
+    if (PollBriefly(condition)) return;
+    std::unique_lock lock(mutex_);
+    ++sleepers.count;
+    sleepers.wake.wait(lock, condition);
+    --sleepers.count;
+  }
+
+  void Wake(Sleepers& sleepers) {
+    if (sleepers.count == 0) return;
+    { const std::scoped_lock lock(mutex_); }  // A thread that counted itself is now asleep.
+    sleepers.wake.notify_all();
+  }
+
+  static inline Pool* instance_ = nullptr;
+
+  std::atomic<bool> busy_ = false;
+  bool started_ = false;
+  const FunctionRef<void(int64_t)>* body_ = nullptr;
+  int64_t count_ = 0;
+  std::atomic<int64_t> unclaimed_ = 0;
+  std::atomic<int64_t> unfinished_ = 0;
+  std::exception_ptr error_;
+  std::mutex mutex_;
+  Sleepers workers_;
+  Sleepers owner_;
+};
+
+}  // namespace
+
+int NumThreads() {
+  static const int threads = [] {
+    const auto setting = EnvironmentText("OMP_NUM_THREADS");
+    if (!setting) return static_cast<int>(AvailableCores());
+    int outermost = 0;  // OpenMP allows a list, with one count for each level of nesting.
+    std::from_chars(setting->data(), setting->data() + setting->size(), outermost);
+    Require(outermost >= 1 && outermost <= 4096,
+            "OMP_NUM_THREADS must be an integer from 1 to 4096, not '{}'", *setting);
+    return outermost;
+  }();
+  return threads;
+}
+
+bool InParallelRegion() { return in_region; }
+
+void ParallelPieces(int64_t count, FunctionRef<void(int64_t)> body) {
+  if (count > 1 && !in_region && NumThreads() > 1 && Pool::Get().TryRun(count, body)) return;
+  for (int64_t i = 0; i < count; ++i) body(i);
+}
+
+void ParallelFor(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t)> body) {
+  if (count < 2 * grain) {
+    if (count > 0) body(0, count);
+    return;
+  }
+  // Several pieces a thread let the others make up for one that lost its core.
+  const int64_t pieces = std::min(count / grain, int64_t{4} * NumThreads());
+  ParallelPieces(pieces, [&](int64_t i) { body(count * i / pieces, count * (i + 1) / pieces); });
+}
+
+}  // namespace sennit

@@ -1,0 +1,407 @@
+#include "engine/engine.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <thread>
+
+#include "base/environment.h"
+#include "base/error.h"
+
+namespace sennit {
+namespace engine_detail {
+
+constexpr uint64_t kNever = std::numeric_limits<uint64_t>::max();
+
+struct Failure {
+  Error error;
+  // Tasks pushed before this time inherit the failure, whenever they come to run.
+  uint64_t reported_at = kNever;
+};
+
+// One task's place in the queue of one variable.
+struct Claim {
+  std::shared_ptr<Var> var;
+  bool write = false;
+  Task* task = nullptr;
+  Claim* next = nullptr;
+};
+
+struct Task {
+  enum class State : uint8_t { kWaiting, kAbandoned, kRunning, kEnded };
+
+  Task(const Access& access, std::function<void()> body, bool is_awaited)
+      : work(std::move(body)), device(access.device), bytes(access.bytes), awaited(is_awaited) {
+    claims.reserve(access.writes.size() + access.reads.size());
+    for (Var* var : access.writes) claims.push_back({var->shared_from_this(), true, this});
+    for (Var* var : access.reads) claims.push_back({var->shared_from_this(), false, this});
+    // One claim for each variable, or the task would wait for itself. A write wins.
+    std::ranges::sort(claims, {}, [](const Claim& c) { return std::pair(c.var.get(), !c.write); });
+    claims.erase(std::ranges::unique(claims, {}, &Claim::var).begin(), claims.end());
+  }
+
+  std::function<void()> work;
+  std::vector<Claim> claims;
+  Device* device;
+  size_t bytes;
+  bool awaited;
+
+  // Under the engine's mutex.
+  State state = State::kWaiting;
+  uint64_t time = 0;
+  size_t ungranted = 0;
+  std::shared_ptr<Failure> failure;
+  std::list<std::shared_ptr<Task>>::iterator position;
+};
+
+}  // namespace engine_detail
+
+using engine_detail::Claim;
+using engine_detail::kNever;
+
+namespace {
+
+constexpr auto kWaitSlice = std::chrono::milliseconds(50);
+
+Engine::Options OptionsFromEnvironment() {
+  const std::string type = EnvironmentText("MXNET_ENGINE_TYPE").value_or("ThreadedEngine");
+  Require(type == "NaiveEngine" || type == "ThreadedEngine" || type == "ThreadedEnginePerDevice",
+          "MXNET_ENGINE_TYPE must be NaiveEngine, ThreadedEngine or ThreadedEnginePerDevice, "
+          "not '{}'", type);
+  return {.synchronous = type == "NaiveEngine", .run_cheap_tasks_inline = !IsDisabled("inline")};
+}
+
+void WaitPlainly(FunctionRef<bool()> wait_briefly) {
+  while (!wait_briefly()) {
+  }
+}
+
+}  // namespace
+
+// One thread for each device. It takes awaited tasks first and then the oldest, which stays
+// close to program order and so keeps few temporaries alive.
+struct Engine::Dispatcher {
+  std::vector<Task*> ready;  // A heap.
+  std::condition_variable wake;
+  std::thread thread;
+
+  static bool RunsLater(const Task* a, const Task* b) {
+    return std::pair(!a->awaited, a->time) > std::pair(!b->awaited, b->time);
+  }
+};
+
+Engine& Engine::Get() {
+  // Never destroyed, as arrays in static objects may outlive any order of destruction.
+  static Engine* const engine = [] {
+    auto* created = new Engine(OptionsFromEnvironment());
+    pthread_atfork([] { Get().BeforeFork(); }, [] { Get().mutex_.unlock(); },
+                   [] { Get().AfterForkInChild(); });
+    return created;
+  }();
+  return *engine;
+}
+
+Engine::Engine(Options options)
+    : options_(options), synchronous_(options.synchronous), wait_hook_(WaitPlainly) {}
+
+Engine::~Engine() {
+  Lock lock(mutex_);
+  WaitUntilIdle(lock);
+  stopping_ = true;
+  lock.unlock();
+  for (auto& [device, dispatcher] : dispatchers_) {
+    dispatcher->wake.notify_one();
+    dispatcher->thread.join();
+  }
+}
+
+bool Engine::TryRunInline(const Access& access, FunctionRef<void()> work) {
+  if (!access.cheap || !options_.run_cheap_tasks_inline || synchronous_) return false;
+  FailurePtr stored;  // Not thrown: callers expect a kernel's error at the wait.
+  Lock lock(mutex_);
+  return RunIfReady(lock, access, work, stored);
+}
+
+void Engine::Push(const Access& access, std::function<void()> work) {
+  if (synchronous_) {
+    RunAndWait(access, work);
+    return;
+  }
+  const auto task = std::make_shared<Task>(access, std::move(work), false);
+  Lock lock(mutex_);
+  if (IsFuller(1)) {
+    lock.unlock();
+    WaitUntil([this] { return !IsFuller(2); }, room_);
+    lock.lock();
+  }
+  Enqueue(task);
+}
+
+void Engine::RunAndWait(const Access& access, FunctionRef<void()> work) {
+  FailurePtr failure;
+  const auto run_here = [&] {
+    Lock lock(mutex_);
+    return RunIfReady(lock, access, work, failure);
+  };
+  // A thread never holds a variable between two steps, where the hook may block it for long.
+  std::shared_ptr<Task> task;
+  const auto step = [&] {
+    const bool first = task == nullptr;
+    if (first && run_here()) return true;
+    if (first) task = std::make_shared<Task>(access, work, true);
+    Lock lock(mutex_);
+    if (first) Enqueue(task);
+    if (!progress_.wait_for(lock, kWaitSlice, [&] { return task->state == Task::State::kEnded; })) {
+      return false;
+    }
+    failure = task->failure;
+    return true;
+  };
+  try {
+    if (!access.cheap || !run_here()) wait_hook_.load()(step);
+  } catch (...) {
+    if (task) {
+      Lock lock(mutex_);
+      progress_.wait(lock, [&] { return task->state != Task::State::kRunning; });
+      if (task->state == Task::State::kWaiting) task->state = Task::State::kAbandoned;
+    }
+    throw;
+  }
+  if (failure) {
+    const Lock lock(mutex_);
+    Report(failure);
+  }
+}
+
+void Engine::WaitForAll() {
+  Lock lock(mutex_);
+  if (const uint64_t now = ++clock_; HasPendingBefore(now)) {
+    // Left behind if the wait is abandoned; RunQueued removes it when its time has come.
+    awaited_times_.insert(now);
+    lock.unlock();
+    WaitUntil([&] { return !HasPendingBefore(now); }, progress_);
+    lock.lock();
+  }
+  if (unreported_.empty()) return;
+  const std::vector<FailurePtr> failures = std::exchange(unreported_, {});
+  for (const FailurePtr& failure : failures) failure->reported_at = ++clock_;
+  Report(failures.front());
+}
+
+void Engine::Shutdown() {
+  synchronous_ = true;
+  Lock lock(mutex_);
+  WaitUntilIdle(lock);
+}
+
+bool Engine::RunIfReady(Lock& lock, const Access& access, FunctionRef<void()> work,
+                        FailurePtr& failure) {
+  for (const Var* var : access.reads) {
+    if (var->written_ || var->first_waiting_ != nullptr) return false;
+  }
+  for (const Var* var : access.writes) {
+    if (var->written_ || var->readers_ > 0 || var->first_waiting_ != nullptr) return false;
+  }
+  const auto for_each_var = [&](const auto& visit) {
+    for (Var* var : access.writes) visit(*var, true);
+    for (Var* var : access.reads) visit(*var, false);
+  };
+  const uint64_t time = ++clock_;
+  ++running_;
+  for_each_var([&](Var& var, bool write) {
+    Hold(var, write);
+    Inherit(var, time, failure);
+  });
+  if (!failure) failure = RunUnlocked(lock, work);
+  // Two passes, because a variable that is listed twice must not be granted in between.
+  for_each_var([&](Var& var, bool write) { Release(var, write, failure); });
+  for_each_var([&](Var& var, bool /*write*/) { GrantWaiting(var); });
+  StopRunning();
+  return true;
+}
+
+void Engine::RunQueued(Lock& lock, Task& task) {
+  ++running_;
+  for (const Claim& claim : task.claims) Inherit(*claim.var, task.time, task.failure);
+  if (!task.failure && task.state != Task::State::kAbandoned) {
+    task.state = Task::State::kRunning;
+    task.failure = RunUnlocked(lock, task.work);
+  }
+  task.state = Task::State::kEnded;
+  for (const Claim& claim : task.claims) {
+    Release(*claim.var, claim.write, task.failure);
+    GrantWaiting(*claim.var);
+  }
+  if (task.awaited) progress_.notify_all();
+
+  // The task stays pending until its arrays are freed, so a wait for all sees their memory back.
+  lock.unlock();
+  task.work = nullptr;
+  task.claims.clear();
+  lock.lock();
+  pending_bytes_ -= task.bytes;
+  pending_.erase(task.position);
+  if (!IsFuller(2)) room_.notify_all();
+  while (!awaited_times_.empty() && !HasPendingBefore(*awaited_times_.begin())) {
+    awaited_times_.erase(awaited_times_.begin());
+    progress_.notify_all();
+  }
+  StopRunning();
+}
+
+Engine::FailurePtr Engine::RunUnlocked(Lock& lock, FunctionRef<void()> work) {
+  FailurePtr failure;
+  lock.unlock();
+  try {
+    work();
+  } catch (const Error& error) {
+    failure = std::make_shared<Failure>(Failure{error});
+  } catch (const std::exception& error) {
+    failure = std::make_shared<Failure>(Failure{Error(error.what())});
+  }
+  lock.lock();
+  if (failure) {
+    // Of the failures that no array carries any more, only the oldest can still be reported.
+    constexpr size_t kPruneEvery = 1024;
+    if (unreported_.size() % kPruneEvery == kPruneEvery - 1) {
+      const auto orphaned = [](const FailurePtr& other) { return other.use_count() == 1; };
+      unreported_.erase(std::remove_if(unreported_.begin() + 1, unreported_.end(), orphaned),
+                        unreported_.end());
+    }
+    unreported_.push_back(failure);
+  }
+  return failure;
+}
+
+void Engine::Enqueue(const std::shared_ptr<Task>& task) {
+  // Whatever can throw comes first, so that a task is queued on all its variables or on none.
+  std::vector<Task*>& ready = DispatcherFor(*task->device).ready;
+  if (ready.capacity() <= pending_.size()) ready.reserve(2 * pending_.size() + 1);
+  task->position = pending_.insert(pending_.end(), task);
+
+  pending_bytes_ += task->bytes;
+  task->time = ++clock_;
+  task->ungranted = task->claims.size();
+  if (task->claims.empty()) MakeReady(*task);
+  for (Claim& claim : task->claims) {
+    Var& var = *claim.var;
+    (var.first_waiting_ == nullptr ? var.first_waiting_ : var.last_waiting_->next) = &claim;
+    var.last_waiting_ = &claim;
+    GrantWaiting(var);
+  }
+}
+
+void Engine::GrantWaiting(Var& var) {
+  while (Claim* claim = var.first_waiting_) {
+    if (var.written_ || (claim->write && var.readers_ > 0)) return;
+    var.first_waiting_ = claim->next;
+    Hold(var, claim->write);
+    if (--claim->task->ungranted == 0) MakeReady(*claim->task);
+  }
+}
+
+void Engine::MakeReady(Task& task) {
+  Dispatcher& dispatcher = DispatcherFor(*task.device);
+  dispatcher.ready.push_back(&task);
+  std::ranges::push_heap(dispatcher.ready, Dispatcher::RunsLater);
+  dispatcher.wake.notify_one();
+}
+
+void Engine::Inherit(const Var& var, uint64_t time, FailurePtr& failure) {
+  if (!failure && var.failure_ && var.failure_->reported_at > time) failure = var.failure_;
+}
+
+void Engine::Hold(Var& var, bool write) {
+  if (write) {
+    var.written_ = true;
+  } else {
+    ++var.readers_;
+  }
+}
+
+void Engine::Release(Var& var, bool write, const FailurePtr& failure) {
+  if (write) {
+    var.written_ = false;
+    ++var.version_;
+    var.failure_ = failure;
+  } else {
+    --var.readers_;
+  }
+}
+
+void Engine::StopRunning() {
+  if (--running_ == 0 && awaiting_idle_ > 0 && pending_.empty()) progress_.notify_all();
+}
+
+bool Engine::HasPendingBefore(uint64_t time) const {
+  return !pending_.empty() && pending_.front()->time < time;
+}
+
+// A pusher stops at the limits and goes on at half of them, so it wakes seldom. One task may
+// always wait behind the running one, however large they are.
+bool Engine::IsFuller(size_t divisor) const {
+  return pending_.size() > 1 && (pending_.size() >= options_.max_pending_tasks / divisor ||
+                                 pending_bytes_ >= options_.max_pending_bytes / divisor);
+}
+
+void Engine::Report(const FailurePtr& failure) {
+  if (failure->reported_at == kNever) {
+    failure->reported_at = ++clock_;
+    std::erase(unreported_, failure);
+  }
+  throw Error(failure->error.what(), failure->error.kind());
+}
+
+void Engine::WaitUntilIdle(Lock& lock) {
+  ++awaiting_idle_;
+  progress_.wait(lock, [this] { return running_ == 0 && pending_.empty(); });
+  --awaiting_idle_;
+}
+
+Engine::Dispatcher& Engine::DispatcherFor(Device& device) {
+  std::unique_ptr<Dispatcher>& dispatcher = dispatchers_[&device];
+  if (!dispatcher) dispatcher = std::make_unique<Dispatcher>();
+  if (!dispatcher->thread.joinable()) {
+    dispatcher->thread = std::thread(&Engine::Dispatch, this, std::ref(*dispatcher));
+  }
+  return *dispatcher;
+}
+
+void Engine::Dispatch(Dispatcher& dispatcher) {
+  Lock lock(mutex_);
+  for (;;) {
+    dispatcher.wake.wait(lock, [&] { return stopping_ || !dispatcher.ready.empty(); });
+    if (stopping_) return;
+    std::ranges::pop_heap(dispatcher.ready, Dispatcher::RunsLater);
+    Task* task = dispatcher.ready.back();
+    dispatcher.ready.pop_back();
+    RunQueued(lock, *task);
+  }
+}
+
+void Engine::WaitUntil(FunctionRef<bool()> condition, std::condition_variable& signal) {
+  wait_hook_.load()([&] {
+    Lock lock(mutex_);
+    return signal.wait_for(lock, kWaitSlice, condition);
+  });
+}
+
+// The mutex stays locked across the fork, so the child inherits an idle engine.
+void Engine::BeforeFork() {
+  Lock lock(mutex_);
+  WaitUntilIdle(lock);
+  lock.release();
+}
+
+// The parent's threads do not exist here. What they waited on is abandoned, not destroyed.
+void Engine::AfterForkInChild() {
+  std::construct_at(&dispatchers_);
+  std::construct_at(&progress_);
+  std::construct_at(&room_);
+  awaiting_idle_ = 0;
+  mutex_.unlock();
+}
+
+}  // namespace sennit

@@ -1,0 +1,1 @@
+"""The operator rig: each operator has one record in `families`, which drives every check here."""
