@@ -1,0 +1,56 @@
+#include "prim/markers.h"
+
+namespace sennit {
+namespace {
+
+// Its inputs are the result, the source and the extras.
+class GradientOverride final : public Primitive {
+ public:
+  GradientOverride(std::string name, GradientRule rule) : name_(std::move(name)), rule_(std::move(rule)) {}
+
+  std::string Describe() const override { return "gradient " + name_; }
+  std::vector<Type> Infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
+  Value Gradient(Builder& /*b*/, const GradientArgs& args, size_t input) const override {
+    return input == 1 ? rule_(args.cotangent, args.inputs[0], args.inputs.subspan(2)) : Value();
+  }
+  Value Decompose(Builder& /*b*/, Values inputs) const override { return inputs[0]; }
+  std::shared_ptr<const Primitive> Permuted(const Axes& /*order*/) const override {
+    return rule_ ? nullptr : shared_from_this();
+  }
+
+ private:
+  std::string name_;
+  GradientRule rule_;
+};
+
+class Failing final : public Primitive {
+ public:
+  Failing(Type type, std::string message) : type_(std::move(type)), message_(std::move(message)) {}
+
+  std::string Describe() const override { return fmt::format("fail {} {}", type_, message_); }
+  std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {type_}; }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override { return {}; }
+  Kernel PortableKernel(const Signature& /*signature*/) const override {
+    return {[message = message_](const KernelArgs& /*args*/) { throw Error(message); }};
+  }
+
+ private:
+  Type type_;
+  std::string message_;
+};
+
+}  // namespace
+
+Value StopGradient(Value x) { return x.builder().Make<GradientOverride>({x}, "stopped", nullptr); }
+
+Value WithGradient(Value result, Value source, Values extras, std::string name, GradientRule rule) {
+  std::vector<Value> inputs{result, source};
+  inputs.insert(inputs.end(), extras.begin(), extras.end());
+  return result.builder().Apply(std::make_shared<GradientOverride>(std::move(name), std::move(rule)), inputs);
+}
+
+Value DeferredError(Builder& b, const Type& type, std::string message) {
+  return b.Make<Failing>({}, type, std::move(message));
+}
+
+}  // namespace sennit

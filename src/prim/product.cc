@@ -1,0 +1,45 @@
+#include "prim/product.h"
+
+#include "base/thread_pool.h"
+#include "prim/loops.h"
+
+namespace sennit {
+
+std::string format_as(const Epilogue& epilogue) {
+  return fmt::format("{}{}{}", epilogue.bias ? " +bias" : "", epilogue.residual ? " +residual" : "",
+                     epilogue.relu ? " +relu" : "");
+}
+
+Value LinearProduct::Decompose(Builder& b, Values inputs) const {
+  const Value zeros = ZerosIfEmpty(b, inputs);
+  return zeros ? zeros : Widened(b, inputs);
+}
+
+void LinearProduct::RequireSameFloatType(std::span<const Type> inputs) {
+  Require(IsFloat(inputs[0].dtype) && inputs[0].dtype == inputs[1].dtype,
+          "the factors must have the same floating-point type, not {} and {}", inputs[0].dtype, inputs[1].dtype);
+}
+
+Kernel LinearProduct::FollowedByEpilogue(Kernel product, const Signature& signature) const {
+  if (!epilogue_.bias && !epilogue_.residual && !epilogue_.relu) return product;
+  const ArraySpec& output = signature.outputs[0];
+  const Loop add = FunctionLoop(fn::kId<fn::Add>, output.dtype);
+  const Loop relu = FunctionLoop(fn::kId<fn::Relu>, output.dtype);
+  const int64_t width = output.shape.back();
+  const int64_t rows = output.size() / width;
+  const size_t row_bytes = width * SizeOf(output.dtype);
+  product.run = [=, epilogue = epilogue_, run = std::move(product.run)](const KernelArgs& args) {
+    run(args);
+    ParallelFor(rows, GrainFor(width), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        std::byte* y = args.outputs[0] + row * row_bytes;
+        if (epilogue.bias) add(width, y, y, args.inputs[2], nullptr);
+        if (epilogue.residual) add(width, y, y, args.inputs[epilogue.residual_input()] + row * row_bytes, nullptr);
+        if (epilogue.relu) relu(width, y, y, nullptr, nullptr);
+      }
+    });
+  };
+  return product;
+}
+
+}  // namespace sennit

@@ -1,0 +1,220 @@
+#include "prim/reduce.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/thread_pool.h"
+#include "prim/loops.h"
+#include "prim/map.h"
+#include "prim/movement.h"
+
+namespace sennit {
+namespace {
+
+constexpr int64_t kMaxWidth = 512;
+
+// Combines the rows of a matrix with an element-wise loop, pairwise so that errors stay small.
+class RowFolder {
+ public:
+  RowFolder(fn::Id function, DType dtype)
+      : combine_(FunctionLoop(function, dtype)), element_size_(static_cast<int64_t>(SizeOf(dtype))) {}
+
+  // `width` is at most kMaxWidth; `pitch` is the distance between rows, in elements.
+  void Fold(std::byte* out, const std::byte* in, int64_t rows, int64_t width, int64_t pitch) const {
+    int64_t lanes = pitch == width ? std::min(kMaxWidth / width, rows / 2) : 1;
+    if (lanes < 2) {
+      FoldWide(out, in, rows, width, pitch);
+      return;
+    }
+    // Narrow rows are taken several at a time, to fill the vectors.
+    alignas(kAlignment) std::byte partial[kMaxWidth * sizeof(double)];
+    const int64_t row_bytes = width * element_size_;
+    FoldWide(partial, in, rows / lanes, lanes * width, lanes * width);
+    combine_(rows % lanes * width, partial, partial, in + (rows - rows % lanes) * row_bytes, nullptr);
+    for (; lanes > 1; lanes -= lanes / 2) {
+      combine_(lanes / 2 * width, lanes == 2 ? out : partial, partial, partial + (lanes - lanes / 2) * row_bytes, nullptr);
+    }
+  }
+
+ private:
+  void FoldWide(std::byte* out, const std::byte* in, int64_t rows, int64_t width, int64_t pitch) const {
+    constexpr int64_t kMaxSerialRows = 32;
+    const int64_t pitch_bytes = pitch * element_size_;
+    if (rows == 1) {
+      std::memcpy(out, in, width * element_size_);
+    } else if (rows <= kMaxSerialRows) {
+      for (int64_t row = 1; row < rows; ++row) combine_(width, out, row == 1 ? in : out, in + row * pitch_bytes, nullptr);
+    } else {
+      alignas(kAlignment) std::byte second[kMaxWidth * sizeof(double)];
+      FoldWide(out, in, rows / 2, width, pitch);
+      FoldWide(second, in + rows / 2 * pitch_bytes, rows - rows / 2, width, pitch);
+      combine_(width, out, out, second, nullptr);
+    }
+  }
+
+  Loop combine_;
+  int64_t element_size_;
+};
+
+Kernel ReductionKernel(fn::Id function, DType dtype, const AxisSplit& split) {
+  constexpr int64_t kEnoughTasks = 16;
+  constexpr int64_t kElementsPerPiece = 32768;
+  const RowFolder folder(function, dtype);
+  const auto element_size = static_cast<int64_t>(SizeOf(dtype));
+  const int64_t strips = CeilDiv(split.inner, kMaxWidth);
+  const int64_t tasks = split.outer * strips;
+  const int64_t task_elements = split.length * std::min(split.inner, kMaxWidth);
+  // With few outputs, the rows are divided too, and the partial results folded afterwards.
+  const int64_t pieces = tasks >= kEnoughTasks ? 1 : std::clamp<int64_t>(task_elements / kElementsPerPiece, 1, kEnoughTasks);
+
+  const auto fold = [=](std::byte* out, const std::byte* in, int64_t length, int64_t parts) {
+    ParallelFor(tasks * parts, GrainFor(length / parts * std::min(split.inner, kMaxWidth)), [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t column = task % strips * kMaxWidth;
+        const int64_t part = task / strips % parts;
+        const int64_t outer = task / strips / parts;
+        const int64_t first = length * part / parts;
+        folder.Fold(out + ((outer * parts + part) * split.inner + column) * element_size,
+                    in + ((outer * length + first) * split.inner + column) * element_size,
+                    length * (part + 1) / parts - first, std::min(kMaxWidth, split.inner - column), split.inner);
+      }
+    });
+  };
+  if (pieces == 1) return {[=](const KernelArgs& args) { fold(args.outputs[0], args.inputs[0], split.length, 1); }};
+  const auto run = [=](const KernelArgs& args) {
+    fold(args.scratch, args.inputs[0], split.length, pieces);
+    fold(args.outputs[0], args.scratch, pieces, 1);
+  };
+  return {run, static_cast<size_t>(split.outer * pieces * split.inner * element_size)};
+}
+
+Value Reduce(fn::Id function, Value x, const Axes& axes);
+
+class Reduction final : public Primitive {
+ public:
+  Reduction(fn::Id function, Axes axes) : function_(function), axes_(std::move(axes)) { std::ranges::sort(axes_); }
+
+  std::string Describe() const override {
+    std::string name;
+    fn::Visit(function_, [&](auto f) { name = f.kName; });
+    return fmt::format("reduce {}{}", name, axes_);
+  }
+
+  std::vector<Type> Infer(std::span<const Type> inputs) const override {
+    Type type = inputs[0];
+    for (const size_t axis : axes_) {
+      Require(is_sum() || !type.shape[axis].Is(0), "axis {} of shape {} has no elements to choose from", axis, inputs[0].shape);
+      type.shape[axis] = 1;
+    }
+    return {type};
+  }
+
+  Value Gradient(Builder& /*b*/, const GradientArgs& args, size_t /*input*/) const override {
+    if (is_sum()) return Broadcast(args.cotangent, args.inputs[0].shape());
+    return args.cotangent * Call<fn::Equal>(args.inputs[0], args.output);
+  }
+
+  // Kernels take one run of adjacent axes.
+  Value Decompose(Builder& b, Values inputs) const override {
+    if (const Value zeros = ZerosIfEmpty(b, inputs)) return zeros;
+    if (const Value wide = Widened(b, inputs)) return wide;
+    const Dims& shape = inputs[0].shape();
+    for (size_t i = axes_.size() - 1; i > 0; --i) {
+      if (Product({shape.begin() + axes_[i - 1] + 1, shape.begin() + axes_[i]}).Is(1)) continue;
+      const Value inner = Reduce(function_, inputs[0], {axes_.begin() + i, axes_.end()});
+      return Reduce(function_, inner, {axes_.begin(), axes_.begin() + i});
+    }
+    return {};
+  }
+
+  std::shared_ptr<const Primitive> Permuted(const Axes& order) const override {
+    return std::make_shared<Reduction>(function_, Permute(Inverse(order), axes_));
+  }
+
+  Kernel PortableKernel(const Signature& signature) const override {
+    const ArraySpec& input = signature.inputs[0];
+    AxisSplit split(input.shape, axes_[0]);
+    split.inner = AxisSplit(input.shape, axes_.back()).inner;
+    split.length = input.size() / split.outer / split.inner;
+    return ReductionKernel(function_, input.dtype, split);
+  }
+
+ private:
+  bool is_sum() const { return function_ == fn::kId<fn::Add>; }
+
+  fn::Id function_;
+  Axes axes_;
+};
+
+Value Reduce(fn::Id function, Value x, const Axes& axes) {
+  Axes longer;
+  for (const size_t axis : axes) {
+    if (!x.shape()[axis].Is(1)) longer.push_back(axis);
+  }
+  return longer.empty() ? x : x.builder().Make<Reduction>({x}, function, longer);
+}
+
+template <class T>
+int64_t FirstMaximum(const T* values, int64_t count, int64_t stride) {
+  int64_t best = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    if (std::isnan(values[i * stride])) return i;
+    if (values[i * stride] > values[best * stride]) best = i;
+  }
+  return best;
+}
+
+class MaximumSearch final : public Primitive {
+ public:
+  explicit MaximumSearch(size_t axis) : axis_(axis) {}
+
+  std::string Describe() const override { return fmt::format("argmax {}", axis_); }
+  std::vector<Type> Infer(std::span<const Type> inputs) const override {
+    Dims shape = inputs[0].shape;
+    Require(!shape[axis_].Is(0), "axis {} of shape {} has no elements to choose from", axis_, shape);
+    shape[axis_] = 1;
+    return {{DType::kInt64, shape}};
+  }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override { return {}; }
+
+  Kernel PortableKernel(const Signature& signature) const override {
+    const AxisSplit split(signature.inputs[0].shape, axis_);
+    return WithComputeType(signature.inputs[0].dtype, [&]<class T>(T /*zero*/) -> Kernel {
+      return {[split](const KernelArgs& args) {
+        ParallelFor(split.outer * split.inner, GrainFor(split.length), [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) {
+            const T* line = args.In<T>(0) + i / split.inner * split.length * split.inner + i % split.inner;
+            args.Out<int64_t>(0)[i] = FirstMaximum(line, split.length, split.inner);
+          }
+        });
+      }};
+    });
+  }
+
+ private:
+  size_t axis_;
+};
+
+}  // namespace
+
+Value Sum(Value x, const Axes& axes) { return Reduce(fn::kId<fn::Add>, x, axes); }
+Value ReduceMax(Value x, const Axes& axes) { return Reduce(fn::kId<fn::Maximum>, x, axes); }
+Value ReduceMin(Value x, const Axes& axes) { return Reduce(fn::kId<fn::Minimum>, x, axes); }
+
+Value Mean(Value x, const Axes& axes) {
+  const Value sum = Sum(Widen(x), axes);
+  return Cast(sum / SizeValue(x.builder(), sum.dtype(), Product(Permute(x.shape(), axes))), x.dtype());
+}
+
+Value ArgMax(Value x, size_t axis) { return x.builder().Make<MaximumSearch>({Widen(x)}, axis); }
+
+Value SumTo(Value x, const Dims& shape) {
+  const size_t added = x.rank() - shape.size();
+  Axes axes;
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    if (axis < added || shape[axis - added].Is(1)) axes.push_back(axis);
+  }
+  return Reshape(Sum(x, axes), shape);
+}
+
+}  // namespace sennit
