@@ -29,19 +29,19 @@ class Error : public std::runtime_error {
 
 template <class... Args>
 [[noreturn]] void Fail(fmt::format_string<Args...> format, Args&&... args) {
-  ThrowFormatted(ErrorKind::kGeneral, format, fmt::make_format_args(args...));
+  ThrowFormatted(ErrorKind::kGeneral, format.get(), fmt::make_format_args(args...));
 }
 
 template <class... Args>
 [[noreturn]] void FailIndex(fmt::format_string<Args...> format, Args&&... args) {
-  ThrowFormatted(ErrorKind::kIndex, format, fmt::make_format_args(args...));
+  ThrowFormatted(ErrorKind::kIndex, format.get(), fmt::make_format_args(args...));
 }
 
 // The arguments are evaluated even when the condition holds, so keep them cheap.
 template <class... Args>
 void Require(bool condition, fmt::format_string<Args...> format, Args&&... args) {
   if (!condition) [[unlikely]] {
-    ThrowFormatted(ErrorKind::kGeneral, format, fmt::make_format_args(args...));
+    ThrowFormatted(ErrorKind::kGeneral, format.get(), fmt::make_format_args(args...));
   }
 }
 

@@ -1,0 +1,32 @@
+// MXNet's array list: the format of `.params` files, `nd.save` and pickled arrays.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "array/ndarray.h"
+
+namespace sennit {
+
+// There are no names, or one for each array. A placeholder, which MXNet writes for an array that
+// has no shape yet, is a null NDArray.
+struct NamedArrays {
+  std::vector<NDArray> arrays;
+  std::vector<std::string> names;
+};
+
+// These read every revision of the format. An array goes to the GPU it was saved from if that
+// exists, and otherwise to cpu(0). Only a record saved in NumPy shape mode can have no axes.
+// Damage is reported before memory is taken for the array that it affects.
+NamedArrays LoadArrays(const std::string& path);
+NamedArrays ParseArrays(std::string_view bytes);
+
+// Waits for the arrays and throws their errors. The file is replaced atomically.
+void SaveArrays(const std::string& path, const NamedArrays& contents);
+
+// One record, without the list around it.
+std::string ArrayToBytes(const NDArray& array);
+NDArray ArrayFromBytes(std::string_view bytes);
+
+}  // namespace sennit
