@@ -1,0 +1,119 @@
+// Operators that reorder, repeat or join arrays.
+#include "ops/define.h"
+#include "prim/map.h"
+#include "prim/movement.h"
+#include "prim/primitive.h"
+
+namespace sennit {
+namespace {
+
+struct TransposeAttrs {
+  Shape axes;
+
+  void Declare(Schema& s) { s.Optional("axes", axes, "()", "The old axes in their new order. () reverses them."); }
+
+  Axes Order(size_t rank) const {
+    Require(axes.empty() || axes.size() == rank, "the axes {} do not fit an array with {} axes", axes, rank);
+    Axes order = NormalizeAxes(axes, rank);
+    while (order.size() < rank) order.push_back(rank - 1 - order.size());
+    return order;
+  }
+};
+
+void InferTranspose(const TransposeAttrs& a, ShapeFacts& shapes) {
+  if (const PartialSizes* output = shapes.output().Ranked()) {
+    shapes.SetInput(0, Permute(*output, Inverse(a.Order(output->size()))));
+  }
+}
+
+struct BroadcastAttrs {
+  Shape shape;
+
+  void Declare(Schema& s) { s.Optional("shape", shape, "()", "The shape of the result; 0 keeps a size.").AtLeast(0); }
+};
+
+Value LowerBroadcast(OpBuilder& /*b*/, const BroadcastAttrs& a, Values in) {
+  Dims shape = in[0].shape();
+  Require(a.shape.size() == shape.size(), "cannot broadcast shape {} to {}, which has another number of axes", shape, a.shape);
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (a.shape[i] != 0) shape[i] = a.shape[i];
+  }
+  return Broadcast(in[0], shape);
+}
+
+struct ConcatAttrs {
+  int64_t num_args, dim;
+
+  void Declare(Schema& s) {
+    s.Required("num_args", num_args, "The number of inputs.");
+    s.Optional("dim", dim, "1", "The axis along which to join them.");
+  }
+};
+
+// Everything has the same sizes off the joining axis.
+void InferConcat(const ConcatAttrs& a, ShapeFacts& shapes) {
+  PartialShape shared;
+  const auto learn = [&](const PartialShape& shape) {
+    if (shape.Ranked() == nullptr) return;
+    PartialSizes sizes = *shape.Ranked();
+    sizes[NormalizeAxis(a.dim, sizes.size())].reset();
+    Require(shared.Merge(sizes), "cannot join shapes {} and {} along axis {}", shared, shape, a.dim);
+  };
+  for (const PartialShape& input : shapes.inputs()) learn(input);
+  learn(shapes.output());
+  for (size_t i = 0; i < shapes.inputs().size(); ++i) shapes.SetInput(i, shared);
+}
+
+struct StackAttrs {
+  int64_t axis, num_args;
+
+  void Declare(Schema& s) {
+    s.Optional("axis", axis, "0", "The position of the new axis in the result.");
+    s.Required("num_args", num_args, "The number of inputs.");
+  }
+};
+
+void InferStack(const StackAttrs& /*a*/, ShapeFacts& shapes) {
+  for (size_t i = 1; i < shapes.inputs().size(); ++i) {
+    shapes.SetInput(i, shapes.input(0));
+    shapes.SetInput(0, shapes.input(i));
+  }
+}
+
+Value LowerStack(OpBuilder& /*b*/, const StackAttrs& a, Values in) {
+  Dims shape = in[0].shape();
+  const size_t axis = NormalizeAxis(a.axis, shape.size() + 1);
+  shape.insert_at(axis, 1);
+  std::vector<Value> parts;
+  for (const Value part : in) parts.push_back(Reshape(part, shape));
+  return Concatenate(parts, axis);
+}
+
+Value LowerToTensor(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
+  const size_t rank = in[0].rank();
+  Require(rank == 3 || rank == 4, "the shape {} is neither (height, width, channels) nor a batch of those", in[0].shape());
+  return Transpose(Cast(in[0], DType::kFloat32) / 255, rank == 3 ? Axes{2, 0, 1} : Axes{0, 3, 1, 2});
+}
+
+const OperatorFamily kFamily([] {
+  Define<TransposeAttrs>("transpose", "Reorders the axes.")
+      .Shapes(InferTranspose)
+      .Lower([](OpBuilder& /*b*/, const TransposeAttrs& a, Values in) { return Transpose(in[0], a.Order(in[0].rank())); });
+
+  Define<BroadcastAttrs>("broadcast_to", "Repeats the array along its axes of size 1.").Lower(LowerBroadcast);
+
+  Define<ConcatAttrs>("Concat", "Joins arrays along an axis that they have.")
+      .Aliases({"concat"})
+      .Variadic("data")
+      .Shapes(InferConcat)
+      .Lower([](OpBuilder& /*b*/, const ConcatAttrs& a, Values in) { return Concatenate(in, NormalizeAxis(a.dim, in[0].rank())); });
+
+  Define<StackAttrs>("stack", "Joins arrays of one shape along a new axis.").Variadic("data").Shapes(InferStack).Lower(LowerStack);
+
+  Define("_image_to_tensor", "Turns channels-last pixels from 0 to 255 into channels-first float32 from 0 to 1.")
+      .Types([](const NoAttrs& /*a*/, TypeFacts& types) { types.SetOutput(0, DType::kFloat32); })
+      .Lower(LowerToTensor);
+});
+
+}  // namespace
+}  // namespace sennit

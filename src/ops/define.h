@@ -1,0 +1,104 @@
+// What a file of operators needs in order to define them. See docs/adding-an-operator.md.
+#pragma once
+
+#include <type_traits>
+
+#include "ops/operator.h"
+
+namespace sennit {
+
+// A file of operators holds one of these as a global. `define` runs when the registry is first used.
+struct OperatorFamily {
+  explicit OperatorFamily(void (*define)()) noexcept;
+
+  void (*define)();
+  const OperatorFamily* next;
+};
+
+// Adds an operator to the registry. For use while a family is being defined.
+Operator& NewOperator(std::string name, std::string doc);
+
+// An input that exists only when a setting is true, or only when it is false.
+template <class A, class Flag>
+InputSpec When(Flag A::*flag, bool value, const char* name) {
+  InputSpec input(name);
+  input.is_present = [=](const void* attrs) { return (static_cast<const A*>(attrs)->*flag == true) == value; };
+  return input;
+}
+
+// An input that the operator updates, with Builder::Assign.
+inline InputSpec State(const char* name, std::string_view initializer = {}) {
+  InputSpec input(name);
+  input.is_state = true;
+  input.initializer = initializer;
+  return input;
+}
+
+// Unless told otherwise, an operator has one input, "data", and one output, all of one type.
+template <class A = NoAttrs>
+class Define {
+ public:
+  Define(std::string name, std::string doc) : op_(NewOperator(std::move(name), std::move(doc))) {
+    op_.declare = [](Schema& schema) {
+      auto attrs = std::make_shared<A>();
+      attrs->Declare(schema);
+      return attrs;
+    };
+    Inputs({"data"}).Types(kAllAlike);
+  }
+
+  Define& Aliases(std::vector<std::string> aliases) {
+    op_.aliases = std::move(aliases);
+    return *this;
+  }
+
+  Define& Inputs(std::vector<InputSpec> inputs) {
+    op_.inputs = std::move(inputs);
+    return *this;
+  }
+
+  // Any number of inputs. The settings must include num_args.
+  Define& Variadic(const char* name) {
+    op_.is_variadic = true;
+    return Inputs({name});
+  }
+
+  // `count_visible(attrs)` says how many of the outputs callers get.
+  Define& Outputs(std::vector<std::string> names, size_t (*count_visible)(const A&)) {
+    op_.outputs = std::move(names);
+    op_.count_visible_outputs = [=](const void* attrs) { return count_visible(*static_cast<const A*>(attrs)); };
+    return *this;
+  }
+
+  // States how the inputs' shapes follow from each other and from the outputs'. It also checks
+  // them before every lowering. The outputs' shapes need no rule: the lowering gives them.
+  Define& Shapes(void (*rule)(const A&, ShapeFacts&)) {
+    op_.infer_shapes = [=](const void* attrs, ShapeFacts& facts) { rule(*static_cast<const A*>(attrs), facts); };
+    return *this;
+  }
+
+  Define& Types(void (*rule)(const A&, TypeFacts&)) {
+    op_.infer_types = [=](const void* attrs, TypeFacts& facts) { rule(*static_cast<const A*>(attrs), facts); };
+    return *this;
+  }
+
+  // `lowering(builder, attrs, inputs)` returns a Value, or a vector of them.
+  template <class Lowering>
+  Define& Lower(Lowering lowering) {
+    op_.lower = [=](OpBuilder& b, const void* attrs, Values inputs) {
+      return std::vector<Value>{lowering(b, *static_cast<const A*>(attrs), inputs)};
+    };
+    return *this;
+  }
+
+ private:
+  Operator& op_;
+};
+
+// The axes named, in the order given. Refuses repeats.
+Axes NormalizeAxes(const Shape& axes, size_t rank);
+
+// MXNet's arrays have at least one axis, so a single number has the shape (1,).
+inline Dims AtLeastOneAxis(Dims shape) { return shape.empty() ? Dims{1} : std::move(shape); }
+
+}  // namespace sennit

@@ -1,0 +1,110 @@
+// Operators that take arrays of indices. These may have any type; fractions are truncated.
+#include "ops/define.h"
+#include "prim/indexing.h"
+#include "prim/map.h"
+#include "prim/movement.h"
+
+namespace sennit {
+namespace {
+
+Value Positions(Value indices, const Dim& size, std::string_view mode) {
+  const Value whole = Cast(indices, DType::kInt64);
+  if (mode == "raise") return whole;
+  const Value count = SizeValue(indices.builder(), DType::kInt64, size);
+  return mode == "wrap" ? Call<fn::Modulo>(whole, count) : Clamp(whole, 0, count - 1);
+}
+
+// x as (outer, length, inner) around an axis.
+Value Around(Value x, size_t axis) {
+  const std::span shape(x.shape());
+  return Reshape(x, {Product(shape.first(axis)), shape[axis], Product(shape.subspan(axis + 1))});
+}
+
+struct PickAttrs {
+  std::optional<int64_t> axis;
+  bool keepdims;
+  std::string mode;
+
+  void Declare(Schema& s) {
+    s.Optional("axis", axis, "-1", "The axis from which to pick.");
+    s.Optional("keepdims", keepdims, "False", "Whether that axis stays, with a size of 1.");
+    s.Optional("mode", mode, "clip", "What becomes of an index outside the axis.").OneOf({"clip", "wrap"});
+  }
+
+  size_t Axis(size_t rank) const {
+    if (!axis) Fail("axis cannot be None");
+    return NormalizeAxis(*axis, rank);
+  }
+};
+
+Value LowerPick(OpBuilder& /*b*/, const PickAttrs& a, Values in) {
+  const size_t axis = a.Axis(in[0].rank());
+  Dims kept = in[0].shape();
+  kept[axis] = 1;
+  Dims dropped = kept;
+  dropped.erase_at(axis);
+  Require(MayEqual(in[1].shape(), kept) || MayEqual(in[1].shape(), dropped), "the index has shape {}, but needs {} or {}",
+          in[1].shape(), dropped, kept);
+  const Value positions = Positions(Around(Reshape(in[1], kept), axis), in[0].shape()[axis], a.mode);
+  return Reshape(Gather(Around(in[0], axis), positions), a.keepdims ? kept : AtLeastOneAxis(dropped));
+}
+
+struct TakeAttrs {
+  int64_t axis;
+  std::string mode;
+
+  void Declare(Schema& s) {
+    s.Optional("axis", axis, "0", "The axis that is indexed.");
+    s.Optional("mode", mode, "clip", "What becomes of an index outside the axis.").OneOf({"clip", "raise", "wrap"});
+  }
+};
+
+Value LowerTake(OpBuilder& /*b*/, const TakeAttrs& a, Values in) {
+  const Dims& old = in[0].shape();
+  const size_t axis = NormalizeAxis(a.axis, old.size());
+  Dims shape(old.begin(), old.begin() + axis);
+  shape.append(in[1].shape().begin(), in[1].shape().end());
+  shape.append(old.begin() + axis + 1, old.end());
+  return Reshape(Gather(Around(in[0], axis), Positions(AlongAxis(in[1], 1, 3), old[axis], a.mode)), shape);
+}
+
+struct OneHotAttrs {
+  int64_t depth;
+  Scalar on_value, off_value;
+  DType dtype;
+
+  void Declare(Schema& s) {
+    s.Required("depth", depth, "The size of the new last axis.").AtLeast(0);
+    s.Optional("on_value", on_value, "1", "The value at each index.");
+    s.Optional("off_value", off_value, "0", "The value elsewhere.");
+    s.Optional("dtype", dtype, "float32", "The type of the result.");
+  }
+};
+
+Value LowerOneHot(OpBuilder& b, const OneHotAttrs& a, Values in) {
+  Dims shape = in[0].shape();
+  shape.push_back(1);
+  const Value hot = Call<fn::Equal>(Reshape(Cast(in[0], DType::kInt64), shape), Iota(b, a.depth));
+  return Call<fn::Select>(Cast(hot, a.dtype), a.on_value, a.off_value);
+}
+
+const OperatorFamily kFamily([] {
+  Define<PickAttrs>("pick", "One element from each line along an axis, at the position that the index gives for it.")
+      .Aliases({"choose_element_0index"})
+      .Inputs({"data", "index"})
+      .Types(kLikeFirstInput)
+      .Lower(LowerPick);
+
+  Define<TakeAttrs>("take", "The slices at the indices along an axis. The axes of the indices replace it.")
+      .Inputs({"a", "indices"})
+      .Types(kLikeFirstInput)
+      .Lower(LowerTake);
+
+  Define<OneHotAttrs>("one_hot", "A row for each index that marks its position, if it lies within the row.")
+      .Inputs({"indices"})
+      .Types([](const OneHotAttrs& a, TypeFacts& types) { types.SetOutput(0, a.dtype); })
+      .Lower(LowerOneHot);
+});
+
+}  // namespace
+}  // namespace sennit

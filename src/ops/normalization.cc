@@ -1,0 +1,118 @@
+// Layers that behave differently in training: BatchNorm and Dropout.
+#include "ops/define.h"
+#include "prim/map.h"
+#include "prim/markers.h"
+#include "prim/movement.h"
+#include "prim/random.h"
+#include "prim/reduce.h"
+
+namespace sennit {
+namespace {
+
+struct BatchNormAttrs {
+  double eps, momentum;
+  bool fix_gamma, use_global_stats, output_mean_var, cudnn_off;
+  int64_t axis;
+  std::optional<double> min_calib_range, max_calib_range;
+
+  void Declare(Schema& s) {
+    s.Optional("eps", eps, "0.001", "Added to the variance before its root is taken.");
+    s.Optional("momentum", momentum, "0.9", "The share of the moving statistics that a training step keeps.");
+    s.Optional("fix_gamma", fix_gamma, "True", "Whether gamma counts as 1.");
+    s.Optional("use_global_stats", use_global_stats, "False", "Whether training, too, uses the moving statistics and leaves them alone.");
+    s.Optional("output_mean_var", output_mean_var, "False", "Whether to also return the mean and the inverse standard deviation.");
+    s.Optional("axis", axis, "1", "The axis of the channels.");
+    s.Optional("cudnn_off", cudnn_off, "False", "A performance hint, without effect.");
+    s.Optional("min_calib_range", min_calib_range, "None", "The least output seen in calibration, kept for quantization.");
+    s.Optional("max_calib_range", max_calib_range, "None", "The greatest output seen in calibration, kept for quantization.");
+  }
+};
+
+void InferBatchNormShapes(const BatchNormAttrs& a, ShapeFacts& shapes) {
+  shapes.Tie(0, 0);
+  const PartialSizes* data = shapes.input(0).Ranked();
+  if (data == nullptr) return;
+  for (size_t i = 1; i < shapes.inputs().size(); ++i) shapes.SetInput(i, {(*data)[NormalizeAxis(a.axis, data->size())]});
+}
+
+void InferBatchNormTypes(const BatchNormAttrs& /*a*/, TypeFacts& types) {
+  types.Tie(0, 0);
+  const PartialType data = types.input(0);
+  if (!data) return;
+  Require(IsFloat(*data), "the data must have a floating-point type, not {}", *data);
+  for (size_t i = 1; i < types.inputs().size(); ++i) {
+    types.SetInput(i, ComputeType(*data));
+    types.SetOutput(i, ComputeType(*data));
+  }
+}
+
+std::vector<Value> LowerBatchNorm(OpBuilder& b, const BatchNormAttrs& a, Values in) {
+  const Value x = Widen(in[0]);
+  const size_t axis = NormalizeAxis(a.axis, x.rank());
+  const auto per_channel = [&](Value vector) { return AlongAxis(vector, axis, x.rank()); };
+  const auto as_vector = [&](Value statistic) { return Reshape(statistic, {x.shape()[axis]}); };
+  const bool from_batch = b.training && !a.use_global_stats;
+
+  Value mean = StopGradient(in[3]);
+  Value variance = StopGradient(in[4]);
+  Value centered;
+  if (from_batch) {
+    Axes others;
+    for (size_t i = 0; i < x.rank(); ++i) {
+      if (i != axis) others.push_back(i);
+    }
+    mean = as_vector(Mean(x, others));
+    centered = x - per_channel(mean);
+    variance = as_vector(Mean(centered * centered, others));
+    b.Assign(in[3], in[3] * a.momentum + mean * (1 - a.momentum));
+    b.Assign(in[4], in[4] * a.momentum + variance * (1 - a.momentum));
+  }
+  const Value inverse_deviation = 1 / Call<fn::Sqrt>(variance + a.eps);
+  const Value scale = a.fix_gamma ? inverse_deviation : inverse_deviation * in[1];
+  // The second form is one that the compiler can fold into a preceding layer.
+  const Value y = from_batch ? centered * per_channel(scale) + per_channel(in[2])
+                             : x * per_channel(scale) + per_channel(in[2] - mean * scale);
+  return {Cast(y, in[0].dtype()), mean, inverse_deviation};
+}
+
+struct DropoutAttrs {
+  double p;
+  std::string mode;
+  Shape axes;
+  std::optional<bool> cudnn_off;
+
+  void Declare(Schema& s) {
+    s.Optional("p", p, "0.5", "The probability of dropping an element.").Within(0, 1);
+    s.Optional("mode", mode, "training", "When to drop.").OneOf({"always", "training"});
+    s.Optional("axes", axes, "()", "The axes along which elements are dropped together.");
+    s.Optional("cudnn_off", cudnn_off, "False", "A performance hint, without effect.");
+  }
+};
+
+Value LowerDropout(OpBuilder& b, const DropoutAttrs& a, Values in) {
+  Dims shape = in[0].shape();
+  for (const size_t axis : NormalizeAxes(a.axes, shape.size())) shape[axis] = 1;
+  if (a.p == 0 || !(b.training || a.mode == "always")) return in[0];
+  Require(IsFloat(in[0].dtype()), "the data must have a floating-point type, not {}", in[0].dtype());
+  const Value kept = Call<fn::LessEqual>(a.p, Draw(b, RandomDraw::Distribution::kUniform, {DType::kFloat32, shape}));
+  return in[0] * (Cast(kept, in[0].dtype()) * (a.p == 1 ? 0 : 1 / (1 - a.p)));
+}
+
+const OperatorFamily kFamily([] {
+  Define<BatchNormAttrs>("BatchNorm",
+                         "Normalizes each channel, then scales it by gamma and shifts it by beta. Training uses "
+                         "the statistics of the batch and updates the moving ones, which prediction uses.")
+      .Inputs({"data", "gamma", "beta", State("moving_mean", R"(["zero", {}])"), State("moving_var", R"(["one", {}])")})
+      .Outputs({"output", "mean", "var"}, [](const BatchNormAttrs& a) -> size_t { return a.output_mean_var ? 3 : 1; })
+      .Shapes(InferBatchNormShapes)
+      .Types(InferBatchNormTypes)
+      .Lower(LowerBatchNorm);
+
+  Define<DropoutAttrs>("Dropout", "In training, sets random elements to 0 and scales the others to keep the mean.")
+      .Outputs({"output", "mask"}, [](const DropoutAttrs& /*a*/) -> size_t { return 1; })
+      .Shapes(kAllAlike)
+      .Lower(LowerDropout);
+});
+
+}  // namespace
+}  // namespace sennit

@@ -1,0 +1,89 @@
+// Public operators, with MXNet's names and settings, and the registry that holds them.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ops/attributes.h"
+#include "ops/facts.h"
+#include "prim/builder.h"
+
+namespace sennit {
+
+// A builder that also knows the circumstances of the operator being lowered.
+class OpBuilder : public Builder {
+ public:
+  bool training = false;
+  // In a graph, a size of 0 in an operator's settings is open. In an eager call it is 0.
+  bool sizes_may_be_open = true;
+  // What inference found for an operator without inputs, whose settings may leave sizes open.
+  std::optional<Shape> inferred_shape;
+};
+
+struct InputSpec {
+  InputSpec(const char* name) : name(name) {}
+  InputSpec(std::string name) : name(std::move(name)) {}
+
+  std::string name;
+  bool is_state = false;  // Whether the operator writes to it.
+  std::string_view initializer;  // For the __init__ annotation of its variable.
+  std::function<bool(const void* attrs)> is_present;  // Always, if empty.
+};
+
+// Write these with Define, in "ops/define.h". The hooks take the operator's own struct of settings.
+struct Operator {
+  std::string name;
+  std::vector<std::string> aliases;
+  std::string doc;
+  std::vector<InputSpec> inputs;
+  bool is_variadic = false;  // Whether the one input stands for `num_args` of them.
+  std::vector<std::string> outputs = {"output"};
+  Schema schema;                        // For reference only: it fills the fields of `prototype`.
+  std::shared_ptr<void> prototype;
+  std::vector<const Attribute*> scalars;  // In the order of their slots.
+
+  std::function<std::shared_ptr<void>(Schema&)> declare;
+  std::function<size_t(const void*)> count_visible_outputs;
+  std::function<void(const void*, ShapeFacts&)> infer_shapes;
+  std::function<void(const void*, TypeFacts&)> infer_types;
+  std::function<std::vector<Value>(OpBuilder&, const void*, Values)> lower;
+};
+
+// Looks up names and aliases. Operators live as long as the process.
+const Operator* FindOperator(std::string_view name);
+const Operator& GetOperator(std::string_view name);  // Throws if there is none.
+std::vector<const Operator*> ListOperators();
+
+// An operator with parsed settings. Its errors do not name it; callers know more, and do.
+class Operation {
+ public:
+  enum class Scalars : uint8_t { kConstant, kFromRunSettings };
+
+  // `num_inputs` matters to variadic operators only.
+  Operation(const Operator& op, const Attributes& attributes, size_t num_inputs, Scalars scalars = Scalars::kConstant);
+
+  const Operator& op() const { return *op_; }
+  const std::vector<InputSpec>& inputs() const { return inputs_; }
+  size_t num_outputs() const { return num_outputs_; }
+
+  // Each adds what follows from the facts so far, in any direction.
+  void Infer(ShapeFacts& shapes) const;
+  void Infer(TypeFacts& types) const { op_->infer_types(attrs_.get(), types); }
+
+  // Checks the inputs, and appends the primitives that compute the outputs and update the states.
+  std::vector<Value> Lower(OpBuilder& b, Values inputs) const;
+
+ private:
+  void InferOutputsByLowering(ShapeFacts& shapes) const;
+
+  const Operator* op_;
+  std::shared_ptr<const void> attrs_;
+  std::vector<InputSpec> inputs_;
+  size_t num_outputs_;
+};
+
+}  // namespace sennit

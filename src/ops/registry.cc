@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "ops/define.h"
+
+namespace sennit {
+namespace {
+
+const OperatorFamily* last_family = nullptr;
+
+std::deque<Operator>& Operators() {
+  static auto* const operators = new std::deque<Operator>;
+  return *operators;
+}
+
+using Index = std::map<std::string, const Operator*, std::less<>>;
+
+const Index* DefineAll() {
+  for (const OperatorFamily* family = last_family; family != nullptr; family = family->next) family->define();
+  auto* index = new Index;
+  for (Operator& op : Operators()) {
+    op.prototype = op.declare(op.schema);
+    for (const Attribute& attribute : op.schema.attributes()) {
+      if (attribute.scalar() == nullptr) continue;
+      attribute.Store(attribute.default_text().value_or("0"));
+      op.scalars.push_back(&attribute);
+    }
+    std::vector<std::string> names = op.aliases;
+    names.push_back(op.name);
+    for (const std::string& name : names) Require(index->emplace(name, &op).second, "the operator {} is defined twice", name);
+  }
+  return index;
+}
+
+const Index& OperatorsByName() {
+  static const Index* const index = DefineAll();
+  return *index;
+}
+
+}  // namespace
+
+OperatorFamily::OperatorFamily(void (*define)()) noexcept : define(define), next(std::exchange(last_family, this)) {}
+
+Operator& NewOperator(std::string name, std::string doc) {
+  Operator& op = Operators().emplace_back();
+  op.name = std::move(name);
+  op.doc = std::move(doc);
+  return op;
+}
+
+const Operator* FindOperator(std::string_view name) {
+  const auto found = OperatorsByName().find(name);
+  return found == OperatorsByName().end() ? nullptr : found->second;
+}
+
+const Operator& GetOperator(std::string_view name) {
+  const Operator* op = FindOperator(name);
+  if (op == nullptr) Fail("Sennit has no operator named '{}'", Excerpt(name));
+  return *op;
+}
+
+std::vector<const Operator*> ListOperators() {
+  std::vector<const Operator*> operators;
+  for (const auto& [name, op] : OperatorsByName()) {
+    if (name == op->name) operators.push_back(op);
+  }
+  return operators;
+}
+
+Axes NormalizeAxes(const Shape& axes, size_t rank) {
+  Axes normal;
+  for (const int64_t axis : axes) {
+    const size_t position = NormalizeAxis(axis, rank);
+    Require(std::ranges::find(normal, position) == normal.end(), "the axes {} name axis {} twice", axes, position);
+    normal.push_back(position);
+  }
+  return normal;
+}
+
+}  // namespace sennit
