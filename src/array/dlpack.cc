@@ -24,7 +24,8 @@ DType Recognize(DLDataType type) {
       return DTypeFromFlag(flag);
     }
   }
-  Fail("no array type has DLPack code {} with {} bits and {} lanes", type.code, type.bits, type.lanes);
+  Fail("no array type has DLPack code {} with {} bits and {} lanes", type.code, type.bits,
+       type.lanes);
 }
 
 }  // namespace
@@ -43,8 +44,13 @@ Managed* ToDLPack(const NDArray& array) {
   void* data = array.data();
   auto* exported = new Export{array, array.shape(), StridesOf(array.shape())};
   Managed& managed = exported->managed;
-  managed.dl_tensor = {data, {kDLCPU, 0}, static_cast<int32_t>(array.shape().size()),
-                       Describe(array.dtype()), exported->shape.data(), exported->strides.data(), 0};
+  managed.dl_tensor = {data,
+                       {kDLCPU, 0},
+                       static_cast<int32_t>(array.shape().size()),
+                       Describe(array.dtype()),
+                       exported->shape.data(),
+                       exported->strides.data(),
+                       0};
   managed.manager_ctx = exported;
   managed.deleter = [](Managed* self) { delete static_cast<Export*>(self->manager_ctx); };
   if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {

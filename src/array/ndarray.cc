@@ -1,5 +1,7 @@
 #include "array/ndarray.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace sennit {
@@ -26,7 +28,10 @@ NDArray::NDArray(Shape shape, DType dtype, Context context)
 }
 
 NDArray::NDArray(Shape shape, DType dtype, std::shared_ptr<Buffer> buffer)
-    : buffer_(std::move(buffer)), bytes_(ByteSize(shape, dtype)), shape_(std::move(shape)), dtype_(dtype) {
+    : buffer_(std::move(buffer)),
+      bytes_(ByteSize(shape, dtype)),
+      shape_(std::move(shape)),
+      dtype_(dtype) {
   Require(bytes_ <= buffer_->bytes(), "an array of shape {} does not fit in {} bytes", shape_,
           buffer_->bytes());
 }
@@ -41,13 +46,17 @@ NDArray NDArray::View(Shape shape, int64_t first) const {
 }
 
 bool NDArray::Overlaps(const NDArray& other) const {
-  return buffer_ == other.buffer_ && offset_ < other.offset_ + other.bytes_ &&
-         other.offset_ < offset_ + bytes_;
+  return buffer_ == other.buffer_ && std::max(offset_, other.offset_) <
+                                         std::min(offset_ + bytes_, other.offset_ + other.bytes_);
 }
 
-void NDArray::WaitToRead() const { Engine::Get().RunAndWait(AccessTo(*this, false, 0), [] {}); }
+void NDArray::WaitToRead() const {
+  Engine::Get().RunAndWait(AccessTo(*this, false, 0), [] {});
+}
 
-void NDArray::WaitToWrite() const { Engine::Get().RunAndWait(AccessTo(*this, true, 0), [] {}); }
+void NDArray::WaitToWrite() const {
+  Engine::Get().RunAndWait(AccessTo(*this, true, 0), [] {});
+}
 
 void NDArray::CopyFromHost(std::span<const std::byte> values) const {
   Require(values.size() == bytes_, "{} bytes cannot fill a {} array of shape {}", values.size(),
@@ -67,7 +76,8 @@ void NDArray::CopyToHost(std::span<std::byte> values) const {
 
 void NDArray::ReadOnHost(FunctionRef<void(std::span<const std::byte>)> read) const {
   const NDArray on_host = device().is_host() ? *this : Copy(Context{});
-  Engine::Get().RunAndWait(AccessTo(on_host, false, bytes_), [&] { read({on_host.data(), bytes_}); });
+  Engine::Get().RunAndWait(AccessTo(on_host, false, bytes_),
+                           [&] { read({on_host.data(), bytes_}); });
 }
 
 void NDArray::CopyTo(const NDArray& target) const {
@@ -84,7 +94,8 @@ void NDArray::CopyTo(const NDArray& target) const {
   access.writes = {&target.buffer()};
   access.bytes = 2 * bytes_;
   const auto copy = [from = *this, to = target] {
-    About("copy", [&] { CopyBytes(to.device(), to.data(), from.device(), from.data(), to.bytes()); });
+    About("copy",
+          [&] { CopyBytes(to.device(), to.data(), from.device(), from.data(), to.bytes()); });
   };
   if (!Engine::Get().TryRunInline(access, copy)) Engine::Get().Push(access, copy);
 }

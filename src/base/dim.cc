@@ -100,7 +100,8 @@ std::string format_as(const Dim& dim) {
   std::string text;
   for (const auto& [unknowns, factor] : *dim.terms_) {
     if (!text.empty()) text += " + ";
-    if (factor != 1 || unknowns.empty()) text += fmt::format("{}{}", factor, unknowns.empty() ? "" : "*");
+    if (factor != 1 || unknowns.empty())
+      text += fmt::format("{}{}", factor, unknowns.empty() ? "" : "*");
     text += fmt::format("{}", fmt::join(unknowns, "*"));
   }
   return text;
@@ -131,7 +132,8 @@ Dims BroadcastShapes(const Dims& a, const Dims& b) {
     const Dim& other = shorter[i];
     Dim& size = result[result.size() - shorter.size() + i];
     if (other.Is(1) || other == size) continue;
-    Require(size.Is(1) || MayEqual(size, other), "shapes {} and {} cannot be broadcast together", a, b);
+    Require(size.Is(1) || MayEqual(size, other), "shapes {} and {} cannot be broadcast together", a,
+            b);
     if (size.Is(1) || other.is_constant()) {
       size = other;
     } else if (!size.is_constant()) {

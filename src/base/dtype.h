@@ -13,8 +13,19 @@ namespace sennit {
 
 // The numbers are those of MXNet's files and C API.
 enum class DType : uint8_t {
-  kFloat32, kFloat64, kFloat16, kUInt8, kInt32, kInt8, kInt64,
-  kBool, kInt16, kUInt16, kUInt32, kUInt64, kBFloat16,
+  kFloat32,
+  kFloat64,
+  kFloat16,
+  kUInt8,
+  kInt32,
+  kInt8,
+  kInt64,
+  kBool,
+  kInt16,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kBFloat16,
 };
 inline constexpr int kNumDTypes = 13;
 
@@ -60,7 +71,8 @@ struct Float16 {
   float ToFloat() const {
     const uint32_t magnitude = bits & 0x7FFFU;
     uint32_t word = (magnitude << 13) + (magnitude >= 0x7C00U ? 0x70000000U : 0x38000000U);
-    if (magnitude < 0x400U) word = std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+    if (magnitude < 0x400U)
+      word = std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
     return std::bit_cast<float>(word | ((bits & 0x8000U) << 16));
   }
 };

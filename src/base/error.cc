@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <algorithm>
 #include <new>
 
 namespace sennit {
@@ -20,9 +21,17 @@ void RethrowAbout(std::string_view subject) {
   }
 }
 
+std::string Printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c > 0 && c < 0x80; })) {
+    return std::string(text);
+  }
+  const std::string quoted = fmt::format("{:?}", text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 std::string Excerpt(std::string_view text) {
   constexpr size_t kLimit = 120;
-  return text.size() <= kLimit ? std::string(text) : std::string(text.substr(0, kLimit)) + "...";
+  return Printable(text.substr(0, kLimit)) + (text.size() > kLimit ? "..." : "");
 }
 
 }  // namespace sennit

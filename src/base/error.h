@@ -58,7 +58,9 @@ decltype(auto) About(std::string_view subject, Body&& body) {
   }
 }
 
-// Shortens text from outside so that it can be quoted in a message.
+// Makes text from outside fit for a message, which must be a C string of valid UTF-8.
+std::string Printable(std::string_view text);
+// The same, shortened.
 std::string Excerpt(std::string_view text);
 
 }  // namespace sennit

@@ -70,7 +70,8 @@ class SmallVector {
     reserve(size_ + static_cast<size_t>(std::distance(first, last)));
     for (; first != last; ++first) std::construct_at(data_ + size_++, *first);
   }
-  void resize(size_t count, const T& value = T()) {
+  // Takes a copy, because `value` may be an element that growing moves.
+  void resize(size_t count, T value = T()) {
     reserve(count);
     while (size_ > count) pop_back();
     while (size_ < count) std::construct_at(data_ + size_++, value);

@@ -10,6 +10,7 @@
 #include <condition_variable>
 #include <exception>
 #include <fstream>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -55,12 +56,12 @@ class Pool {
  public:
   // Never destroyed: its threads outlive static destructors.
   static Pool& Get() {
-    [[maybe_unused]] static const int registered = [] {
-      instance_ = new Pool;
-      return pthread_atfork(nullptr, nullptr, [] { instance_ = new Pool; });
-    }();
-    return *instance_;
+    static Pool* const pool = new Pool;
+    return *pool;
   }
+
+  // The parent's threads do not exist here, so their state is abandoned.
+  static void AfterForkInChild() { std::construct_at(&Get()); }
 
   bool TryRun(int64_t count, FunctionRef<void(int64_t)> body) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
@@ -107,7 +108,7 @@ class Pool {
       if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
       try {
         (*body_)(count_ - left);
-      } catch (const std::exception&) {
+      } catch (...) {
         const std::scoped_lock lock(mutex_);
         if (!error_) error_ = std::current_exception();
       }
@@ -127,11 +128,11 @@ class Pool {
 
   void Wake(Sleepers& sleepers) {
     if (sleepers.count == 0) return;
-    { const std::scoped_lock lock(mutex_); }  // A thread that counted itself is now asleep.
+    {
+      const std::scoped_lock lock(mutex_);
+    }  // A thread that counted itself is now asleep.
     sleepers.wake.notify_all();
   }
-
-  static inline Pool* instance_ = nullptr;
 
   std::atomic<bool> busy_ = false;
   bool started_ = false;
@@ -144,6 +145,10 @@ class Pool {
   Sleepers workers_;
   Sleepers owner_;
 };
+
+// At load, not at first use: that may come in a task which a fork is waiting for, and the C
+// library then blocks the registration or ignores it.
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, Pool::AfterForkInChild);
 
 }  // namespace
 
@@ -168,7 +173,8 @@ void ParallelPieces(int64_t count, FunctionRef<void(int64_t)> body) {
 }
 
 void ParallelFor(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t)> body) {
-  if (count < 2 * grain) {
+  grain = std::max<int64_t>(grain, 1);
+  if (count / 2 < grain) {
     if (count > 0) body(0, count);
     return;
   }

@@ -23,7 +23,8 @@ void ParallelFor(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t
 // The grain for items that each touch about `elements` elements.
 inline int64_t GrainFor(int64_t elements) {
   constexpr int64_t kElementsWorthAThread = 16384;
-  return elements >= kElementsWorthAThread ? 1 : kElementsWorthAThread / (elements > 0 ? elements : 1);
+  return elements >= kElementsWorthAThread ? 1
+                                           : kElementsWorthAThread / (elements > 0 ? elements : 1);
 }
 
 }  // namespace sennit

@@ -1,6 +1,7 @@
 #include "device/device.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -18,12 +19,17 @@ class Host final : public Device {
  public:
   Host() : Device(Context{}) {}
 
-  void CopyFromHost(void* to, const void* from, size_t bytes) override { CopyWithin(to, from, bytes); }
-  void CopyToHost(void* to, const void* from, size_t bytes) override { CopyWithin(to, from, bytes); }
+  void CopyFromHost(void* to, const void* from, size_t bytes) override {
+    CopyWithin(to, from, bytes);
+  }
+  void CopyToHost(void* to, const void* from, size_t bytes) override {
+    CopyWithin(to, from, bytes);
+  }
   void CopyWithin(void* to, const void* from, size_t bytes) override {
     constexpr int64_t kGrainBytes = 1 << 18;
     ParallelFor(static_cast<int64_t>(bytes), kGrainBytes, [&](int64_t begin, int64_t end) {
-      std::memcpy(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin, end - begin);
+      std::memcpy(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin,
+                  end - begin);
     });
   }
   void Synchronize() override {}
@@ -61,6 +67,14 @@ const std::vector<std::unique_ptr<Device>>& Gpus() {
   }();
   return *gpus;
 }
+
+void LockHostPool() { HostDevice().pool().mutex().lock(); }
+void UnlockHostPool() { HostDevice().pool().mutex().unlock(); }
+
+// A fork prepares in the reverse order of registration. Registering at load puts this after the
+// engine's handler, which waits for tasks that still allocate.
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork(LockHostPool, UnlockHostPool, UnlockHostPool);
 
 }  // namespace
 

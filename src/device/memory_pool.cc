@@ -20,6 +20,7 @@ size_t BytesOf(size_t size_class) { return (4 + size_class % 4) << (size_class /
 }  // namespace
 
 Block MemoryPool::Allocate(size_t bytes) {
+  Require(bytes <= size_t{1} << 62, "out of memory: {} bytes are needed", bytes);
   Block block;
   block.pool_ = this;
   block.size_class_ = ClassOf(bytes);
@@ -32,7 +33,8 @@ Block MemoryPool::Allocate(size_t bytes) {
     CountInUse(rounded);
     return block;
   }
-  const bool hoarding = usage_.idle + usage_.in_use > 2 * usage_.peak;
+  const size_t needed = usage_.in_use + rounded;
+  const bool hoarding = usage_.idle + needed > 2 * std::max(usage_.peak, needed);
   lock.unlock();
 
   void* memory = hoarding ? nullptr : source_.Obtain(rounded);

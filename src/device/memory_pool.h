@@ -60,6 +60,9 @@ class MemoryPool {
   void Trim();
   Usage usage();
 
+  // Held across a fork, so that the child cannot inherit it from a thread that it lacks.
+  std::mutex& mutex() { return mutex_; }
+
  private:
   friend class Block;
   void Recycle(void* memory, size_t size_class) noexcept;

@@ -1,11 +1,13 @@
 #include "engine/engine.h"
 
+#include <cxxabi.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <chrono>
 #include <limits>
 #include <thread>
+#include <utility>
 
 #include "base/environment.h"
 #include "base/error.h"
@@ -17,6 +19,7 @@ constexpr uint64_t kNever = std::numeric_limits<uint64_t>::max();
 
 struct Failure {
   Error error;
+  uint64_t time;  // When the task that threw was pushed.
   // Tasks pushed before this time inherit the failure, whenever they come to run.
   uint64_t reported_at = kNever;
 };
@@ -69,7 +72,8 @@ Engine::Options OptionsFromEnvironment() {
   const std::string type = EnvironmentText("MXNET_ENGINE_TYPE").value_or("ThreadedEngine");
   Require(type == "NaiveEngine" || type == "ThreadedEngine" || type == "ThreadedEnginePerDevice",
           "MXNET_ENGINE_TYPE must be NaiveEngine, ThreadedEngine or ThreadedEnginePerDevice, "
-          "not '{}'", type);
+          "not '{}'",
+          type);
   return {.synchronous = type == "NaiveEngine", .run_cheap_tasks_inline = !IsDisabled("inline")};
 }
 
@@ -113,7 +117,7 @@ Engine::~Engine() {
   lock.unlock();
   for (auto& [device, dispatcher] : dispatchers_) {
     dispatcher->wake.notify_one();
-    dispatcher->thread.join();
+    if (dispatcher->thread.joinable()) dispatcher->thread.join();
   }
 }
 
@@ -136,7 +140,7 @@ void Engine::Push(const Access& access, std::function<void()> work) {
     WaitUntil([this] { return !IsFuller(2); }, room_);
     lock.lock();
   }
-  Enqueue(task);
+  Enqueue(lock, task);
 }
 
 void Engine::RunAndWait(const Access& access, FunctionRef<void()> work) {
@@ -152,7 +156,7 @@ void Engine::RunAndWait(const Access& access, FunctionRef<void()> work) {
     if (first && run_here()) return true;
     if (first) task = std::make_shared<Task>(access, work, true);
     Lock lock(mutex_);
-    if (first) Enqueue(task);
+    if (first) Enqueue(lock, task);
     if (!progress_.wait_for(lock, kWaitSlice, [&] { return task->state == Task::State::kEnded; })) {
       return false;
     }
@@ -198,6 +202,7 @@ void Engine::Shutdown() {
 
 bool Engine::RunIfReady(Lock& lock, const Access& access, FunctionRef<void()> work,
                         FailurePtr& failure) {
+  if (awaiting_idle_ > 0) return false;
   for (const Var* var : access.reads) {
     if (var->written_ || var->first_waiting_ != nullptr) return false;
   }
@@ -214,7 +219,7 @@ bool Engine::RunIfReady(Lock& lock, const Access& access, FunctionRef<void()> wo
     Hold(var, write);
     Inherit(var, time, failure);
   });
-  if (!failure) failure = RunUnlocked(lock, work);
+  if (!failure) failure = RunUnlocked(lock, time, work);
   // Two passes, because a variable that is listed twice must not be granted in between.
   for_each_var([&](Var& var, bool write) { Release(var, write, failure); });
   for_each_var([&](Var& var, bool /*write*/) { GrantWaiting(var); });
@@ -227,7 +232,7 @@ void Engine::RunQueued(Lock& lock, Task& task) {
   for (const Claim& claim : task.claims) Inherit(*claim.var, task.time, task.failure);
   if (!task.failure && task.state != Task::State::kAbandoned) {
     task.state = Task::State::kRunning;
-    task.failure = RunUnlocked(lock, task.work);
+    task.failure = RunUnlocked(lock, task.time, task.work);
   }
   task.state = Task::State::kEnded;
   for (const Claim& claim : task.claims) {
@@ -251,15 +256,19 @@ void Engine::RunQueued(Lock& lock, Task& task) {
   StopRunning();
 }
 
-Engine::FailurePtr Engine::RunUnlocked(Lock& lock, FunctionRef<void()> work) {
+Engine::FailurePtr Engine::RunUnlocked(Lock& lock, uint64_t time, FunctionRef<void()> work) {
   FailurePtr failure;
   lock.unlock();
   try {
     work();
   } catch (const Error& error) {
-    failure = std::make_shared<Failure>(Failure{error});
+    failure = std::make_shared<Failure>(Failure{error, time});
   } catch (const std::exception& error) {
-    failure = std::make_shared<Failure>(Failure{Error(error.what())});
+    failure = std::make_shared<Failure>(Failure{Error(error.what()), time});
+  } catch (const abi::__forced_unwind&) {
+    throw;  // The thread is being cancelled, which must not be caught.
+  } catch (...) {
+    failure = std::make_shared<Failure>(Failure{Error("a task threw an unknown exception"), time});
   }
   lock.lock();
   if (failure) {
@@ -270,12 +279,15 @@ Engine::FailurePtr Engine::RunUnlocked(Lock& lock, FunctionRef<void()> work) {
       unreported_.erase(std::remove_if(unreported_.begin() + 1, unreported_.end(), orphaned),
                         unreported_.end());
     }
-    unreported_.push_back(failure);
+    unreported_.insert(std::ranges::upper_bound(unreported_, time, {}, &Failure::time), failure);
   }
   return failure;
 }
 
-void Engine::Enqueue(const std::shared_ptr<Task>& task) {
+void Engine::Enqueue(Lock& lock, const std::shared_ptr<Task>& task) {
+  // Threads that kept pushing could otherwise hold off a fork or an exit for ever.
+  room_.wait(lock, [this] { return awaiting_idle_ == 0; });
+
   // Whatever can throw comes first, so that a task is queued on all its variables or on none.
   std::vector<Task*>& ready = DispatcherFor(*task->device).ready;
   if (ready.capacity() <= pending_.size()) ready.reserve(2 * pending_.size() + 1);
@@ -310,7 +322,8 @@ void Engine::MakeReady(Task& task) {
 }
 
 void Engine::Inherit(const Var& var, uint64_t time, FailurePtr& failure) {
-  if (!failure && var.failure_ && var.failure_->reported_at > time) failure = var.failure_;
+  if (!var.failure_ || var.failure_->reported_at < time) return;
+  if (!failure || var.failure_->time < failure->time) failure = var.failure_;
 }
 
 void Engine::Hold(Var& var, bool write) {
@@ -323,8 +336,7 @@ void Engine::Hold(Var& var, bool write) {
 
 void Engine::Release(Var& var, bool write, const FailurePtr& failure) {
   if (write) {
-    var.written_ = false;
-    ++var.version_;
+    if (std::exchange(var.written_, false)) ++var.version_;  // Once, even if it is listed twice.
     var.failure_ = failure;
   } else {
     --var.readers_;
@@ -358,6 +370,7 @@ void Engine::WaitUntilIdle(Lock& lock) {
   ++awaiting_idle_;
   progress_.wait(lock, [this] { return running_ == 0 && pending_.empty(); });
   --awaiting_idle_;
+  room_.notify_all();
 }
 
 Engine::Dispatcher& Engine::DispatcherFor(Device& device) {

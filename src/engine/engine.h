@@ -48,14 +48,16 @@ struct Access {
   Device* device = &HostDevice();  // Whose dispatcher runs the task if it is queued.
   SmallVector<Var*, 6> reads;
   SmallVector<Var*, 4> writes;
-  size_t bytes = 0;  // The memory that it keeps alive while it waits.
+  size_t bytes = 0;    // The memory that it keeps alive while it waits.
   bool cheap = false;  // Whether running it costs less than handing it to another thread.
 };
 
 // An error thrown by a task is stored on the variables it writes. Tasks that touch those are
 // skipped and pass it on, until one wait has thrown it; after that the variables count as sound.
+// Of several errors, a task passes on the one whose task was pushed first.
 //
-// One mutex orders all pushes. No task, destructor or hook runs under it. Tasks must not wait.
+// One mutex orders all pushes. No task, destructor or hook runs under it. Tasks must not wait,
+// push or fork.
 class Engine {
  public:
   struct Options {
@@ -105,8 +107,8 @@ class Engine {
   // These need the mutex. Those that take the lock release it while a task runs.
   bool RunIfReady(Lock& lock, const Access& access, FunctionRef<void()> work, FailurePtr& failure);
   void RunQueued(Lock& lock, Task& task);
-  FailurePtr RunUnlocked(Lock& lock, FunctionRef<void()> work);
-  void Enqueue(const std::shared_ptr<Task>& task);
+  FailurePtr RunUnlocked(Lock& lock, uint64_t time, FunctionRef<void()> work);
+  void Enqueue(Lock& lock, const std::shared_ptr<Task>& task);
   void GrantWaiting(Var& var);
   void MakeReady(Task& task);
   static void Inherit(const Var& var, uint64_t time, FailurePtr& failure);
@@ -134,11 +136,11 @@ class Engine {
   uint64_t clock_ = 0;                // Orders pushes and reports.
   std::list<std::shared_ptr<Task>> pending_;  // Oldest first.
   size_t pending_bytes_ = 0;
-  int running_ = 0;  // Threads that are running a task.
+  int running_ = 0;                        // Threads that are running a task.
   std::multiset<uint64_t> awaited_times_;  // Threads wait for the tasks older than these.
-  int awaiting_idle_ = 0;
+  int awaiting_idle_ = 0;                  // While any thread does, no new task is admitted.
   bool stopping_ = false;
-  std::vector<FailurePtr> unreported_;
+  std::vector<FailurePtr> unreported_;  // Oldest first.
   std::map<Device*, std::unique_ptr<Dispatcher>> dispatchers_;
 };
 
