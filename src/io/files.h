@@ -1,6 +1,10 @@
 // Whole files, read and written. Errors name the file and the system's reason.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,9 +17,31 @@ using ByteSink = FunctionRef<void(std::string_view)>;
 
 std::string ReadFile(const std::string& path);
 
+class Descriptor;
+
+// Reads parts of a file without holding the whole in memory, unless it is a pipe. Its errors give
+// the reason alone: use it inside About.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+  ~InputFile();
+
+  uint64_t size() const { return size_; }
+  // The range must lie within `size`.
+  void ReadAt(uint64_t offset, std::span<std::byte> bytes) const;
+
+ private:
+  std::unique_ptr<Descriptor> file_;  // Null if the contents are in `buffered_`.
+  std::string buffered_;
+  uint64_t size_ = 0;
+};
+
 // Replaces the file at one stroke: after a crash, a full disk or an exception, the old file is
-// whole. A symbolic link is followed, and an existing file keeps its permissions. A pipe or a
-// device cannot be replaced, so it is written directly.
+// whole. A symbolic link is followed, and an existing file keeps its permissions.
+//
+// Pipes, devices and descriptors (/dev/fd/3) cannot be replaced, so they are written directly. So
+// is an empty file, which has nothing to lose and whose creator may mean to read it through the
+// descriptor that mkstemp gave.
 void WriteAtomically(const std::string& path, std::string_view bytes);
 
 // The same for contents that `produce` hands to its sink in parts.

@@ -18,7 +18,7 @@ struct NamedArrays {
 
 // These read every revision of the format. An array goes to the GPU it was saved from if that
 // exists, and otherwise to cpu(0). Only a record saved in NumPy shape mode can have no axes.
-// Damage is reported before memory is taken for the array that it affects.
+// Damage is reported before memory is taken for any array.
 NamedArrays LoadArrays(const std::string& path);
 NamedArrays ParseArrays(std::string_view bytes);
 

@@ -1,0 +1,240 @@
+#include "io/params.h"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <span>
+
+#include "base/error.h"
+#include "io/files.h"
+
+namespace sennit {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the format is little-endian");
+
+constexpr uint64_t kListMagic = 0x112;
+// A record starts with its revision. Any other number there is the rank of a V0 record.
+constexpr uint32_t kV1 = 0xF993FAC8;  // 64-bit sizes.
+constexpr uint32_t kV2 = 0xF993FAC9;  // Adds the storage type.
+constexpr uint32_t kV3 = 0xF993FACA;  // NumPy's shapes: rank 0 is a scalar and -1 is unknown.
+enum Storage : int8_t { kDense, kRowSparse, kCsr };
+
+// A position in bytes that are in memory or in a file.
+class Reader {
+ public:
+  using ReadAt = FunctionRef<void(uint64_t, std::span<std::byte>)>;
+
+  Reader(uint64_t size, ReadAt read_at) : size_(size), read_at_(read_at) {}
+
+  uint64_t remaining() const { return size_ - position_; }
+  void Fill(uint64_t offset, std::span<std::byte> bytes) const { read_at_(offset, bytes); }
+
+  // Returns the offset of what it passes over.
+  uint64_t Skip(uint64_t count, std::string_view what) {
+    Require(count <= remaining(),
+            "the data is cut short: {} bytes are needed for {}, and {} remain", count, what,
+            remaining());
+    position_ += count;
+    return position_ - count;
+  }
+
+  template <class T>
+  T Read(std::string_view what) {
+    T value{};
+    Fill(Skip(sizeof value, what), std::as_writable_bytes(std::span(&value, 1)));
+    return value;
+  }
+
+ private:
+  uint64_t size_;
+  uint64_t position_ = 0;
+  ReadAt read_at_;
+};
+
+// An array whose values are known to be there, and have not been read.
+struct Record {
+  Shape shape;
+  DType dtype;
+  Context context;
+  uint64_t values_offset;
+};
+
+template <class Size>
+Shape ReadSizes(Reader& reader, int64_t rank) {
+  Require(rank >= 0 && rank <= int64_t{kMaxRank}, "{} is not a possible number of axes", rank);
+  Shape shape;
+  for (int64_t i = 0; i < rank; ++i) shape.push_back(reader.Read<Size>("a size"));
+  return shape;
+}
+
+// Gives nothing for a placeholder.
+std::optional<Shape> ReadShape(Reader& reader, uint32_t revision) {
+  if (revision < kV1 || revision > kV3) {
+    Require(revision <= kMaxRank, "{:#x} is not the start of an array record", revision);
+    if (revision == 0) return std::nullopt;
+    return ReadSizes<uint32_t>(reader, revision);
+  }
+  const int32_t storage =
+      revision == kV1 ? int32_t{kDense} : reader.Read<int32_t>("the storage type");
+  Require(storage != kRowSparse && storage != kCsr, "{} arrays are not supported",
+          storage == kCsr ? "csr" : "row_sparse");
+  Require(storage == kDense, "{} is not a storage type", storage);
+  const auto rank = reader.Read<int32_t>("the number of axes");
+  if (rank == -1 || (rank == 0 && revision != kV3)) return std::nullopt;
+  Shape shape = ReadSizes<int64_t>(reader, rank);
+  if (revision == kV3 && std::ranges::count(shape, -1) > 0) return std::nullopt;
+  return shape;
+}
+
+Context ReadContext(Reader& reader) {
+  const auto type = reader.Read<int32_t>("the device type");
+  const auto id = reader.Read<int32_t>("the device number");
+  const Context saved = Context::FromNumbers(type, std::max(id, 0));
+  return saved.is_host() || saved.id >= NumGpus() ? Context{} : saved;
+}
+
+std::optional<Record> ScanRecord(Reader& reader) {
+  std::optional<Shape> shape = ReadShape(reader, reader.Read<uint32_t>("the start of a record"));
+  if (!shape) return std::nullopt;
+  const Context context = ReadContext(reader);
+  const DType dtype = DTypeFromFlag(reader.Read<int32_t>("the data type"));
+  const uint64_t offset = reader.Skip(ByteSize(*shape, dtype), "the values");
+  return Record{std::move(*shape), dtype, context, offset};
+}
+
+NDArray ReadValues(const Reader& reader, const std::optional<Record>& record) {
+  if (!record) return {};
+  NDArray array(record->shape, record->dtype, Context{});
+  // No task can hold an array that was made just now.
+  reader.Fill(record->values_offset, {array.data(), array.bytes()});
+  if (record->context.is_host()) return array;
+  return array.Copy(record->context);
+}
+
+void ReadListHeader(Reader& reader) {
+  Require(reader.remaining() > 0, "it is empty");
+  const auto magic = reader.Read<uint64_t>("the header");
+  constexpr uint16_t kZipMagic = 0x4B50;
+  Require(static_cast<uint16_t>(magic) != kZipMagic,
+          "it is a zip archive, as MXNet 2.0, NumPy and PyTorch write, not a list of arrays");
+  Require(magic == kListMagic, "it is not a list of arrays: it starts with {:#018x}, not {:#x}",
+          magic, kListMagic);
+  reader.Skip(sizeof(uint64_t), "the header");
+}
+
+std::vector<std::string> ReadNames(Reader& reader, uint64_t array_count) {
+  const auto count = reader.Read<uint64_t>("the number of names");
+  Require(count == 0 || count == array_count, "it has {} names for {} arrays", count, array_count);
+  std::vector<std::string> names;
+  while (names.size() < count) {
+    const auto length = reader.Read<uint64_t>("the length of a name");
+    const uint64_t offset = reader.Skip(length, "a name");
+    reader.Fill(offset, std::as_writable_bytes(std::span(names.emplace_back(length, '\0'))));
+  }
+  return names;
+}
+
+// Checks the whole structure before it takes memory for any array.
+NamedArrays ReadList(Reader reader) {
+  ReadListHeader(reader);
+  const auto count = reader.Read<uint64_t>("the number of arrays");
+  Require(count <= reader.remaining() / sizeof(uint32_t),
+          "{} arrays cannot fit in the {} bytes that remain", count, reader.remaining());
+  std::vector<std::optional<Record>> records;
+  try {
+    while (records.size() < count) records.push_back(ScanRecord(reader));
+  } catch (const Error&) {
+    RethrowAbout(fmt::format("array {} of {}", records.size() + 1, count));
+  }
+  NamedArrays contents{.names = ReadNames(reader, count)};
+  for (const auto& record : records) contents.arrays.push_back(ReadValues(reader, record));
+  return contents;
+}
+
+auto ReadingFrom(std::string_view bytes) {
+  return [bytes](uint64_t offset, std::span<std::byte> part) {
+    bytes.copy(reinterpret_cast<char*>(part.data()), part.size(), offset);
+  };
+}
+
+template <class... Numbers>
+void Append(std::string& bytes, Numbers... numbers) {
+  (bytes.append(reinterpret_cast<const char*>(&numbers), sizeof numbers), ...);
+}
+
+// V2, which every MXNet since 0.12 reads, except for a scalar, which only V3 can hold.
+void WriteRecord(const NDArray& array, ByteSink sink) {
+  std::string header;
+  const Shape& shape = array.shape();
+  Append(header, array && shape.empty() ? kV3 : kV2, int32_t{kDense},
+         static_cast<int32_t>(shape.size()));
+  if (!array) {
+    sink(header);
+    return;
+  }
+  for (const int64_t size : shape) Append(header, size);
+  Append(header, static_cast<int32_t>(array.context().type), int32_t{array.context().id},
+         static_cast<int32_t>(array.dtype()));
+  sink(header);
+  array.ReadOnHost([&](std::span<const std::byte> values) {
+    sink({reinterpret_cast<const char*>(values.data()), values.size()});
+  });
+}
+
+}  // namespace
+
+NamedArrays LoadArrays(const std::string& path) {
+  return About(fmt::format("cannot load '{}'", Printable(path)), [&] {
+    const InputFile file(path);
+    const auto read_at = [&](uint64_t offset, std::span<std::byte> part) {
+      file.ReadAt(offset, part);
+    };
+    return ReadList({file.size(), read_at});
+  });
+}
+
+NamedArrays ParseArrays(std::string_view bytes) {
+  return About("cannot load arrays from the buffer",
+               [&] { return ReadList({bytes.size(), ReadingFrom(bytes)}); });
+}
+
+void SaveArrays(const std::string& path, const NamedArrays& contents) {
+  const auto& [arrays, names] = contents;
+  Require(names.empty() || names.size() == arrays.size(), "cannot save {} arrays under {} names",
+          arrays.size(), names.size());
+  // An operator's error is then thrown as it is, and no dispatcher has to wait for the disk.
+  for (const NDArray& array : arrays) {
+    if (array) array.WaitToRead();
+  }
+  std::string header;
+  Append(header, kListMagic, uint64_t{0}, uint64_t{arrays.size()});
+  std::string footer;
+  Append(footer, uint64_t{names.size()});
+  for (const std::string& name : names) {
+    Append(footer, uint64_t{name.size()});
+    footer += name;
+  }
+  WriteAtomically(path, [&](ByteSink sink) {
+    sink(header);
+    for (const NDArray& array : contents.arrays) WriteRecord(array, sink);
+    sink(footer);
+  });
+}
+
+std::string ArrayToBytes(const NDArray& array) {
+  std::string bytes;
+  WriteRecord(array, [&](std::string_view part) { bytes += part; });
+  return bytes;
+}
+
+NDArray ArrayFromBytes(std::string_view bytes) {
+  return About("cannot load an array from the buffer", [&] {
+    const auto read_at = ReadingFrom(bytes);
+    Reader reader(bytes.size(), read_at);
+    const std::optional<Record> record = ScanRecord(reader);
+    return ReadValues(reader, record);
+  });
+}
+
+}  // namespace sennit
