@@ -11,14 +11,26 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import mxnet as mx
 import numpy as np
+
+import mxnet as mx
 from mxnet import autograd, gluon, nd
 from mxnet.gluon import nn
 
 BATCH_SIZE = 128
 SGD_SETTINGS = {"learning_rate": 0.05, "momentum": 0.9}
-CLASSES = "T-shirt trouser pullover dress coat sandal shirt sneaker bag boot".split()
+CLASSES = [
+    "T-shirt",
+    "trouser",
+    "pullover",
+    "dress",
+    "coat",
+    "sandal",
+    "shirt",
+    "sneaker",
+    "bag",
+    "boot",
+]
 DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 PUBLISHER = "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"
 

@@ -10,8 +10,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import mxnet as mx
 import numpy as np
+
+import mxnet as mx
 from mxnet import nd
 
 NUMBER_TYPES = ("float32", "float64", "float16", "uint8", "int8", "int32", "int64")
@@ -69,19 +70,24 @@ def in_threads(work, count=4):
         return list(pool.map(task, range(count)))
 
 
+def search_path():
+    """A PYTHONPATH on which another interpreter finds these tests and this `mxnet`."""
+    inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    folders = [Path(__file__).parent, *inherited, Path(mx.__file__).parents[1]]
+    return os.pathsep.join(map(os.path.abspath, folders))
+
+
 def run_alone(function, *arguments, timeout=120, **environment):
     """Calls a test module's function in a new interpreter and an empty folder.
 
     That process must end in time, with status 0 and without printing a traceback.
     """
     call = f"from {function.__module__} import {function.__name__} as f; f(*{arguments!r})"
-    folders = [Path(__file__).parent, *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
-    search_path = os.pathsep.join(os.path.abspath(each) for each in folders if each)
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         child = subprocess.Popen(
             [sys.executable, "-X", "faulthandler", "-c", call],
             cwd=folder,
-            env={**os.environ, "PYTHONPATH": search_path, **environment},
+            env={**os.environ, "PYTHONPATH": search_path(), **environment},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

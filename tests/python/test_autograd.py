@@ -1,8 +1,9 @@
 """The tape. Each operator's own derivatives are checked from its record."""
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 from helpers import assert_close, assert_equal, in_threads, leaf, run_alone, sample
 from mxnet import autograd, nd
 

@@ -3,9 +3,10 @@
 import copy
 import pickle
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 from helpers import (
     ALL_TYPES,
     REFUSED,
@@ -45,9 +46,10 @@ def test_the_default_context_is_scoped_and_belongs_to_its_thread(ctx):
 
 
 def test_one_context_can_be_entered_twice():
-    with SECOND, SECOND:
-        assert mx.current_context() == SECOND
-    assert mx.current_context() == CPU
+    with mx.cpu():
+        with SECOND, SECOND:
+            assert mx.current_context() == SECOND
+        assert mx.current_context() == CPU
 
 
 def test_gpus_are_counted():
@@ -84,8 +86,13 @@ def test_views_and_assignment(ctx):
     x[1] = nd.array([3, 4])
     x.reshape(-1)[4:] += 5
     x[:, 1] = nd.array([7, 8, 9])
-    assert x[1].context == x[::2].context == x[[0]].context == copy.deepcopy(x).context == ctx
+    assert x[1].context == x[::2].context == x[[0]].context == ctx
     assert_equal(x, [[1, 7], [3, 8], [5, 9]])
+
+
+@each_other_context
+def test_a_deep_copy_stays_on_its_device(ctx):
+    assert copy.deepcopy(nd.ones(1, ctx)).context == ctx
 
 
 @each_other_context

@@ -9,9 +9,10 @@ import threading
 import time
 from pathlib import Path
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 from helpers import assert_equal, in_threads, leaf, run_alone
 from mxnet import autograd, gluon, nd, sym
 

@@ -1,8 +1,9 @@
 """Compiled graphs: Executor and CachedOp."""
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 from helpers import REFUSED, assert_close, assert_equal, in_threads, leaf, sample
 from mxnet import autograd, nd, sym
 

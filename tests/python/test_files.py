@@ -7,15 +7,29 @@ import signal
 import struct
 from pathlib import Path
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 from helpers import ALL_TYPES, REFUSED, array, assert_equal, counting, in_threads, run_alone
 from mxnet import nd
 
 V1, V2 = 0xF993FAC8, 0xF993FAC9
 VALUES = struct.pack("<2f", 1, 2)
-FLAGS = "float32 float64 float16 uint8 int32 int8 int64 bool int16 uint16 uint32 uint64".split()
+FLAGS = [
+    "float32",
+    "float64",
+    "float16",
+    "uint8",
+    "int32",
+    "int8",
+    "int64",
+    "bool",
+    "int16",
+    "uint16",
+    "uint32",
+    "uint64",
+]
 
 
 def record(shape=(2,), values=VALUES, flag=0, device=1, magic=V2, storage=0, rank=None):

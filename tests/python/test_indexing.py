@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from helpers import REFUSED, array, assert_equal, counting, leaf
 from mxnet import autograd, nd
 

@@ -5,9 +5,10 @@ import gc
 import operator
 import pickle
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 from helpers import (
     ALL_TYPES,
     NUMBER_TYPES,

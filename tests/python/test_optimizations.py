@@ -1,8 +1,9 @@
 """No optimization changes a result."""
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 from helpers import assert_close, run_alone, sample
 from mxnet import autograd, nd, sym
 

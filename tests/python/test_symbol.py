@@ -4,9 +4,10 @@ import copy
 import json
 import pickle
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 from helpers import REFUSED, assert_equal, run_alone
 from mxnet import nd, sym
 

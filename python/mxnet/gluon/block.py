@@ -390,7 +390,9 @@ class HybridBlock(Block):
         count = sum(leaf is not None for leaf in leaves)
         inputs = [symbol.var("data" if count == 1 else f"data{i}") for i in range(count)]
         unplaced = iter(inputs)
-        arguments = _regroup([leaf if leaf is None else next(unplaced) for leaf in leaves], in_format)
+        arguments = _regroup(
+            [leaf if leaf is None else next(unplaced) for leaf in leaves], in_format
+        )
         variables = {key: param.var() for key, param in self._reg_params.items()}
         with self.name_scope():
             result = self.hybrid_forward(symbol, *arguments, **variables)

@@ -151,14 +151,16 @@ class Parameter:
 
     @shape.setter
     def shape(self, shape: Any) -> None:
-        if shape is None:
-            return
+        if shape is not None:
+            self._shape = self._merged_shape(shape)
+
+    def _merged_shape(self, shape: Any) -> tuple[int, ...]:
         new = tuple(map(int, shape)) if np.iterable(shape) else (int(shape),)
         old = self._shape or new
         pairs = list(zip(old, new, strict=False))
         if len(old) != len(new) or any(a != b and a > 0 and b > 0 for a, b in pairs):
             raise AssertionError(f"Parameter '{self.name}' has shape {old}, not {new}")
-        self._shape = tuple(a if a > 0 else b for a, b in pairs)
+        return tuple(a if a > 0 else b for a, b in pairs)
 
     def initialize(
         self,
@@ -341,10 +343,10 @@ class Parameter:
             autograd.mark_variables(copies, self._grad, self.grad_req)
         self._data = copies
 
-    def _load_init(
-        self, data: NDArray, ctx: _Contexts, cast_dtype: bool = False, dtype_source: str = "current"
-    ) -> None:
-        """Take a saved value, whether or not `initialize` was called."""
+    def _check_load(
+        self, data: NDArray, ctx: _Contexts, cast_dtype: bool, dtype_source: str
+    ) -> list[Context]:
+        """Raise if `_load_init` would refuse these arguments; return the contexts to load on."""
         if dtype_source not in ("current", "saved"):
             raise AssertionError(f"dtype_source={dtype_source!r} is not 'current' or 'saved'")
         placed = self.list_ctx() if self._data is not None or self._deferred_init else None
@@ -353,13 +355,21 @@ class Parameter:
             raise AssertionError(
                 f"Parameter '{self.name}' is initialized on {placed}, so cannot load on {contexts}"
             )
-        converts = not _same_dtype(self.dtype, data.dtype)
-        if converts and not cast_dtype:
+        if not (cast_dtype or _same_dtype(self.dtype, data.dtype)):
             raise AssertionError(
                 f"Parameter '{self.name}' is {np.dtype(self.dtype)} but was saved as "
                 f"{np.dtype(data.dtype)}; cast_dtype=True converts it"
             )
+        self._merged_shape(data.shape)
+        return contexts
+
+    def _load_init(
+        self, data: NDArray, ctx: _Contexts, cast_dtype: bool = False, dtype_source: str = "current"
+    ) -> None:
+        """Take a saved value, whether or not `initialize` was called."""
+        contexts = self._check_load(data, ctx, cast_dtype, dtype_source)
         self.shape = data.shape
+        converts = not _same_dtype(self.dtype, data.dtype)
         if converts and dtype_source == "saved":
             self.cast(data.dtype)
         elif converts:
@@ -431,7 +441,10 @@ def _assign(
     ignore_extra: bool,
     **options: Any,
 ) -> None:
-    """Load each array into the parameter of its name. One name is enough for a shared parameter."""
+    """Load each array into the parameter of its name, or none if one of them does not fit.
+
+    One name is enough for a shared parameter.
+    """
     supplied = {id(params[name]) for name in arrays if name in params}
     missing = [name for name, param in params.items() if id(param) not in supplied]
     if missing and not allow_missing:
@@ -445,9 +458,11 @@ def _assign(
             f"{source} has {_brief_print_list(extra)}, but the network has only "
             f"{_brief_print_list(params)}. ignore_extra=True skips the others"
         )
-    for name, array in arrays.items():
-        if name in params:
-            params[name]._load_init(array, **options)
+    pairs = [(params[name], array) for name, array in arrays.items() if name in params]
+    for param, array in pairs:
+        param._check_load(array, **options)
+    for param, array in pairs:
+        param._load_init(array, **options)
 
 
 class ParameterDict:

@@ -80,6 +80,10 @@ class Trainer:
         optimizer.param_dict = by_index
         self._optimizer = optimizer
         self._updaters = [opt.get_updater(optimizer) for _ in self._contexts]
+        # Device numbers do not tell cpu(0) from gpu(0), and each must count its own steps.
+        if len({ctx.device_id for ctx in self._contexts}) < len(self._contexts):
+            for position, updater in enumerate(self._updaters):
+                updater._replica = position
 
     @property
     def optimizer(self) -> opt.Optimizer:

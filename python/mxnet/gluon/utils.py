@@ -101,7 +101,11 @@ def download(
         target = os.path.join(target, name)
     if not verify_ssl:
         warnings.warn(f"verify_ssl=False: the server of {url} is not authenticated", stacklevel=2)
-    if not overwrite and os.path.exists(target) and (not sha1_hash or check_sha1(target, sha1_hash)):
+    if (
+        not overwrite
+        and os.path.exists(target)
+        and (not sha1_hash or check_sha1(target, sha1_hash))
+    ):
         return target
     os.makedirs(os.path.dirname(os.path.abspath(target)), exist_ok=True)
     print(f"Downloading {url} to {target}")

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 
 from .. import ndarray, registry
-from ..context import Context
 from ..ndarray import NDArray
 
 if TYPE_CHECKING:
@@ -293,6 +292,9 @@ class Adam(Optimizer):
 class Updater:
     """Applies an optimizer to the weights of one device, and owns their `states`."""
 
+    # Whose update counts it advances. None stands for the weights' device number.
+    _replica: Hashable = None
+
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = optimizer
         self.aggregate_updates = optimizer.aggregate_num > 0
@@ -305,7 +307,8 @@ class Updater:
         if not index:
             return
         optimizer, states = self.optimizer, self.states
-        optimizer._set_current_context(_replica_key(weight[0].context))
+        replica = weight[0].context.device_id if self._replica is None else self._replica
+        optimizer._set_current_context(replica)
         by_dtype: dict[Any, list[tuple[Any, ...]]] = {}
         for key, values, gradient in zip(index, weight, grad, strict=True):
             if key not in states:
@@ -319,10 +322,6 @@ class Updater:
             for start in range(0, len(rows), size):
                 columns = zip(*rows[start : start + size], strict=True)
                 optimizer.update_multi_precision(*map(list, columns))
-
-
-def _replica_key(ctx: Context) -> Hashable:
-    return ctx.device_id
 
 
 def get_updater(optimizer: Optimizer) -> Updater:

@@ -131,28 +131,79 @@ class _Conv(HybridBlock):
 class Conv1D(_Conv):
     """Convolution over a sequence. `in_channels` is taken from the first batch when it is 0."""
 
-    def __init__(self, channels: int, kernel_size: _Size, strides: _Size = 1, padding: _Size = 0, dilation: _Size = 1, groups: int = 1, layout: str = "NCW", activation: str | None = None, use_bias: bool = True, weight_initializer: _Init = None, bias_initializer: _Init = "zeros", in_channels: int = 0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        channels: int,
+        kernel_size: _Size,
+        strides: _Size = 1,
+        padding: _Size = 0,
+        dilation: _Size = 1,
+        groups: int = 1,
+        layout: str = "NCW",
+        activation: str | None = None,
+        use_bias: bool = True,
+        weight_initializer: _Init = None,
+        bias_initializer: _Init = "zeros",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(kernel_size, 1, "kernel_size"), strides, padding, dilation)
         weights = (use_bias, weight_initializer, bias_initializer)
-        super().__init__(channels, *window, groups, layout, in_channels, activation, *weights, **kwargs)
+        super().__init__(
+            channels, *window, groups, layout, in_channels, activation, *weights, **kwargs
+        )
 
 
 class Conv2D(_Conv):
     """Convolution over an image. `in_channels` is taken from the first batch when it is 0."""
 
-    def __init__(self, channels: int, kernel_size: _Size, strides: _Size = (1, 1), padding: _Size = (0, 0), dilation: _Size = (1, 1), groups: int = 1, layout: str = "NCHW", activation: str | None = None, use_bias: bool = True, weight_initializer: _Init = None, bias_initializer: _Init = "zeros", in_channels: int = 0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        channels: int,
+        kernel_size: _Size,
+        strides: _Size = (1, 1),
+        padding: _Size = (0, 0),
+        dilation: _Size = (1, 1),
+        groups: int = 1,
+        layout: str = "NCHW",
+        activation: str | None = None,
+        use_bias: bool = True,
+        weight_initializer: _Init = None,
+        bias_initializer: _Init = "zeros",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(kernel_size, 2, "kernel_size"), strides, padding, dilation)
         weights = (use_bias, weight_initializer, bias_initializer)
-        super().__init__(channels, *window, groups, layout, in_channels, activation, *weights, **kwargs)
+        super().__init__(
+            channels, *window, groups, layout, in_channels, activation, *weights, **kwargs
+        )
 
 
 class Conv3D(_Conv):
     """Convolution over a volume. `in_channels` is taken from the first batch when it is 0."""
 
-    def __init__(self, channels: int, kernel_size: _Size, strides: _Size = (1, 1, 1), padding: _Size = (0, 0, 0), dilation: _Size = (1, 1, 1), groups: int = 1, layout: str = "NCDHW", activation: str | None = None, use_bias: bool = True, weight_initializer: _Init = None, bias_initializer: _Init = "zeros", in_channels: int = 0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        channels: int,
+        kernel_size: _Size,
+        strides: _Size = (1, 1, 1),
+        padding: _Size = (0, 0, 0),
+        dilation: _Size = (1, 1, 1),
+        groups: int = 1,
+        layout: str = "NCDHW",
+        activation: str | None = None,
+        use_bias: bool = True,
+        weight_initializer: _Init = None,
+        bias_initializer: _Init = "zeros",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(kernel_size, 3, "kernel_size"), strides, padding, dilation)
         weights = (use_bias, weight_initializer, bias_initializer)
-        super().__init__(channels, *window, groups, layout, in_channels, activation, *weights, **kwargs)
+        super().__init__(
+            channels, *window, groups, layout, in_channels, activation, *weights, **kwargs
+        )
 
 
 class _Pooling(HybridBlock):
@@ -210,7 +261,15 @@ class _Pooling(HybridBlock):
 class MaxPool1D(_Pooling):
     """The maximum of each window of a sequence. `strides` defaults to `pool_size`."""
 
-    def __init__(self, pool_size: _Size = 2, strides: _Size | None = None, padding: _Size = 0, layout: str = "NCW", ceil_mode: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pool_size: _Size = 2,
+        strides: _Size | None = None,
+        padding: _Size = 0,
+        layout: str = "NCW",
+        ceil_mode: bool = False,
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(pool_size, 1, "pool_size"), strides, padding, ceil_mode)
         super().__init__(*window, False, "max", layout, **kwargs)
 
@@ -218,7 +277,15 @@ class MaxPool1D(_Pooling):
 class MaxPool2D(_Pooling):
     """The maximum of each window of an image. `strides` defaults to `pool_size`."""
 
-    def __init__(self, pool_size: _Size = (2, 2), strides: _Size | None = None, padding: _Size = (0, 0), layout: str = "NCHW", ceil_mode: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pool_size: _Size = (2, 2),
+        strides: _Size | None = None,
+        padding: _Size = (0, 0),
+        layout: str = "NCHW",
+        ceil_mode: bool = False,
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(pool_size, 2, "pool_size"), strides, padding, ceil_mode)
         super().__init__(*window, False, "max", layout, **kwargs)
 
@@ -226,7 +293,15 @@ class MaxPool2D(_Pooling):
 class MaxPool3D(_Pooling):
     """The maximum of each window of a volume. `strides` defaults to `pool_size`."""
 
-    def __init__(self, pool_size: _Size = (2, 2, 2), strides: _Size | None = None, padding: _Size = (0, 0, 0), ceil_mode: bool = False, layout: str = "NCDHW", **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pool_size: _Size = (2, 2, 2),
+        strides: _Size | None = None,
+        padding: _Size = (0, 0, 0),
+        ceil_mode: bool = False,
+        layout: str = "NCDHW",
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(pool_size, 3, "pool_size"), strides, padding, ceil_mode)
         super().__init__(*window, False, "max", layout, **kwargs)
 
@@ -234,7 +309,16 @@ class MaxPool3D(_Pooling):
 class AvgPool1D(_Pooling):
     """The mean of each window of a sequence. `strides` defaults to `pool_size`."""
 
-    def __init__(self, pool_size: _Size = 2, strides: _Size | None = None, padding: _Size = 0, layout: str = "NCW", ceil_mode: bool = False, count_include_pad: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pool_size: _Size = 2,
+        strides: _Size | None = None,
+        padding: _Size = 0,
+        layout: str = "NCW",
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(pool_size, 1, "pool_size"), strides, padding, ceil_mode)
         super().__init__(*window, False, "avg", layout, count_include_pad, **kwargs)
 
@@ -242,7 +326,16 @@ class AvgPool1D(_Pooling):
 class AvgPool2D(_Pooling):
     """The mean of each window of an image. `strides` defaults to `pool_size`."""
 
-    def __init__(self, pool_size: _Size = (2, 2), strides: _Size | None = None, padding: _Size = (0, 0), ceil_mode: bool = False, layout: str = "NCHW", count_include_pad: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pool_size: _Size = (2, 2),
+        strides: _Size | None = None,
+        padding: _Size = (0, 0),
+        ceil_mode: bool = False,
+        layout: str = "NCHW",
+        count_include_pad: bool = True,
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(pool_size, 2, "pool_size"), strides, padding, ceil_mode)
         super().__init__(*window, False, "avg", layout, count_include_pad, **kwargs)
 
@@ -250,7 +343,16 @@ class AvgPool2D(_Pooling):
 class AvgPool3D(_Pooling):
     """The mean of each window of a volume. `strides` defaults to `pool_size`."""
 
-    def __init__(self, pool_size: _Size = (2, 2, 2), strides: _Size | None = None, padding: _Size = (0, 0, 0), ceil_mode: bool = False, layout: str = "NCDHW", count_include_pad: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pool_size: _Size = (2, 2, 2),
+        strides: _Size | None = None,
+        padding: _Size = (0, 0, 0),
+        ceil_mode: bool = False,
+        layout: str = "NCDHW",
+        count_include_pad: bool = True,
+        **kwargs: Any,
+    ) -> None:
         window = (_per_axis(pool_size, 3, "pool_size"), strides, padding, ceil_mode)
         super().__init__(*window, False, "avg", layout, count_include_pad, **kwargs)
 

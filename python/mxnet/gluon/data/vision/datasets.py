@@ -20,7 +20,7 @@ _TEST_IMAGES, _TEST_LABELS = "t10k-images-idx3-ubyte.gz", "t10k-labels-idx1-ubyt
 
 _FASHION_PUBLISHER = "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"
 _FASHION_DEBIAN_FOLDER = "/usr/share/datasets/fashion-mnist"
-# Other good copies of each file: the SHA-1 sum of Debian's, and the MD5 sum in the publisher's README.
+# Other good copies of each file: the SHA-1 sum of Debian's, and the MD5 sum of the publisher's.
 _FASHION_COPIES = {
     _TRAIN_IMAGES: ("f3b839f14745c4e79b8fd3c612c99de71320e861", "8d4fb7e6c68d591d4c3dfef9ec88bf0d"),
     _TRAIN_LABELS: ("f4909103fbdc4fa0d25c24c0ef242affd5e6311d", "25c81989df183df01b3e8a0aad5dffbe"),

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
+from ....context import cpu
 from ... import nn
 from ...block import HybridBlock
 from ...parameter import _Contexts
@@ -233,6 +234,7 @@ class ResNetV2(_ResNet):
         return [*_norm_relu(), nn.GlobalAvgPool2D(), nn.Flatten()]
 
 
+_HOST = cpu()
 _NARROW, _WIDE = [64, 64, 128, 256, 512], [64, 256, 512, 1024, 2048]
 resnet_spec = {
     18: ("basic_block", [2, 2, 2, 2], _NARROW),
@@ -252,7 +254,7 @@ def get_resnet(
     version: int,
     num_layers: int,
     pretrained: bool = False,
-    ctx: _Contexts = None,
+    ctx: _Contexts = _HOST,
     root: _Path | None = None,
     **kwargs: Any,
 ) -> HybridBlock:

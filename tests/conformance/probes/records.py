@@ -1,0 +1,34 @@
+"""Runs the operator records."""
+
+import json
+
+import mxnet as mx
+from operators import routes
+from operators.checks import all_written
+from operators.families import RECORDS
+
+
+def observe(operator, number, dtype, with_gradients):
+    case = RECORDS[operator].cases[number]
+    requests = all_written(case, dtype) if with_gradients else None
+    return routes.Eager(case, dtype, requests).run()
+
+
+def graph_text(operator, number):
+    with mx.name.NameManager():
+        return routes.symbol(RECORDS[operator].cases[number]).tojson()
+
+
+def describe_graph(text, operator, number):
+    """What a program can learn about a case's graph, once it is loaded from `text`."""
+    case, graph = RECORDS[operator].cases[number], mx.sym.load_json(text)
+    inputs = dict(zip(routes.input_names(case), case.inputs, strict=True))
+    saved = json.loads(graph.tojson())
+    return {
+        "arguments": graph.list_arguments(),
+        "states": graph.list_auxiliary_states(),
+        "outputs": graph.list_outputs(),
+        "shapes": graph.infer_shape(**{name: each.shape for name, each in inputs.items()}),
+        "nodes": [(node["op"], node["name"], node["inputs"]) for node in saved["nodes"]],
+        "node_row_ptr": saved["node_row_ptr"],
+    }

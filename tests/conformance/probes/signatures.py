@@ -1,0 +1,52 @@
+"""Reads the names, order and defaults of parameters."""
+
+import ctypes
+import importlib
+import inspect
+import re
+
+import mxnet as mx
+
+
+def registered_operators():
+    """On the oracle: {name or alias: (name, [(parameter, description of its type)])}."""
+    library, text_list = mx.base._LIB, ctypes.POINTER(ctypes.c_char_p)
+    count, names = ctypes.c_uint(), text_list()
+    assert library.MXListAllOpNames(ctypes.byref(count), ctypes.byref(names)) == 0
+    operators = {}
+    for alias in names[: count.value]:
+        handle, name, size = ctypes.c_void_p(), ctypes.c_char_p(), ctypes.c_uint()
+        parameters, types, unused_list, unused = (
+            text_list(),
+            text_list(),
+            text_list(),
+            ctypes.c_char_p(),
+        )
+        assert library.NNGetOpHandle(alias, ctypes.byref(handle)) == 0
+        results = (name, unused, size, parameters, types, unused_list, unused, unused)
+        assert library.MXSymbolGetAtomicSymbolInfo(handle, *map(ctypes.byref, results)) == 0
+        pairs = [(parameters[n].decode(), types[n].decode()) for n in range(size.value)]
+        operators[alias.decode()] = name.value.decode(), pairs
+    return operators
+
+
+def python_signature(module, path):
+    """[(parameter, kind, default)] of a function or method; None if there is no such name."""
+    try:
+        target = importlib.import_module(module)
+        for name in path.split("."):
+            target = getattr(target, name)
+    except (ImportError, AttributeError):
+        return None
+    return [
+        (each.name, each.kind.name, _default_text(each))
+        for each in inspect.signature(target).parameters.values()
+    ]
+
+
+def _default_text(parameter):
+    if parameter.default is parameter.empty:
+        return None
+    if type(parameter.default) in (int, float):
+        return repr(float(parameter.default))
+    return re.sub(r" at 0x\w+", "", repr(parameter.default))

@@ -1,0 +1,58 @@
+"""A call that is valid for a class or function on the oracle means the same here."""
+
+import importlib
+import inspect
+
+import pytest
+from probes import signatures
+
+MODULES = [
+    "gluon",
+    "gluon.nn",
+    "gluon.loss",
+    "gluon.utils",
+    "gluon.data",
+    "gluon.data.vision",
+    "gluon.data.vision.transforms",
+    "gluon.model_zoo.vision",
+    "initializer",
+    "lr_scheduler",
+    "metric",
+    "optimizer",
+    "registry",
+]
+# The oracle fixes these folders when it is imported; here None looks up MXNET_HOME at the call.
+LATE_DEFAULTS = {"root"}
+
+
+def public_callables(module):
+    for name, member in vars(importlib.import_module(module)).items():
+        if name.startswith("_") or not getattr(member, "__module__", "").startswith(module):
+            continue
+        if inspect.isfunction(member):
+            yield name
+        elif inspect.isclass(member):
+            methods = inspect.getmembers(member, inspect.isfunction)
+            yield from (f"{name}.{key}" for key, _ in methods if key == "__init__" or key[0] != "_")
+
+
+def disagreement(ours, theirs):
+    """The first of the oracle's parameters that is missing, misplaced or has another default."""
+    for position, (name, kind, default) in enumerate(theirs):
+        if kind.startswith("VAR_") or name in ("self", "_"):
+            continue
+        if position >= len(ours) or ours[position][0] != name:
+            return f"{name} is not parameter {position}"
+        if default is not None and ours[position][2] != default and name not in LATE_DEFAULTS:
+            return f"{name} defaults to {ours[position][2]}, not {default}"
+    return None
+
+
+@pytest.mark.parametrize("module", [f"mxnet.{name}" for name in MODULES])
+def test_signatures(both, module):
+    pairs = {
+        path: both(signatures.python_signature, module, path) for path in public_callables(module)
+    }
+    assert pairs
+    faults = {path: disagreement(*pair) for path, pair in pairs.items() if pair[1] is not None}
+    assert {path: fault for path, fault in faults.items() if fault} == {}
