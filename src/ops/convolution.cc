@@ -67,7 +67,7 @@ Value LowerConvolution(OpBuilder& /*b*/, const ConvolutionAttrs& a, Values in) {
 
 const OperatorFamily kFamily([] {
   Define<ConvolutionAttrs>("Convolution", "Correlates images of one to three spatial axes with a bank of filters.")
-      .Inputs({"data", "weight", When(&ConvolutionAttrs::no_bias, false, "bias")})
+      .Inputs({"data", Parameter("weight"), When(&ConvolutionAttrs::no_bias, false, Parameter("bias"))})
       .Shapes(InferConvolution)
       .Lower(LowerConvolution);
 });

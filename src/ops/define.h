@@ -18,17 +18,23 @@ struct OperatorFamily {
 // Adds an operator to the registry. For use while a family is being defined.
 Operator& NewOperator(std::string name, std::string doc);
 
+// A learned input. Inference caches what it derives from these, such as packed weights.
+inline InputSpec Parameter(const char* name) {
+  InputSpec input(name);
+  input.is_parameter = true;
+  return input;
+}
+
 // An input that exists only when a setting is true, or only when it is false.
 template <class A, class Flag>
-InputSpec When(Flag A::*flag, bool value, const char* name) {
-  InputSpec input(name);
+InputSpec When(Flag A::*flag, bool value, InputSpec input) {
   input.is_present = [=](const void* attrs) { return (static_cast<const A*>(attrs)->*flag == true) == value; };
   return input;
 }
 
 // An input that the operator updates, with Builder::Assign.
 inline InputSpec State(const char* name, std::string_view initializer = {}) {
-  InputSpec input(name);
+  InputSpec input = Parameter(name);
   input.is_state = true;
   input.initializer = initializer;
   return input;

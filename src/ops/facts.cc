@@ -4,6 +4,12 @@
 
 namespace sennit {
 
+PartialShape KnownPartOf(const Dims& dims) {
+  PartialSizes sizes;
+  for (const Dim& dim : dims) sizes.push_back(dim.is_constant() ? PartialSize(dim.value()) : std::nullopt);
+  return sizes;
+}
+
 bool MergeFact(PartialShape& known, const PartialShape& other) { return known.Merge(other); }
 
 bool MergeFact(PartialType& known, const PartialType& other) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/dim.h"
 #include "base/dtype.h"
 #include "base/partial_shape.h"
 
@@ -43,6 +44,9 @@ class Facts {
 
 using ShapeFacts = Facts<PartialShape>;
 using TypeFacts = Facts<PartialType>;
+
+// Symbolic sizes are unknown.
+PartialShape KnownPartOf(const Dims& dims);
 
 // Adds `other` to `known`. Returns false if they contradict.
 bool MergeFact(PartialShape& known, const PartialShape& other);

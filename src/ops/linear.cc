@@ -74,7 +74,7 @@ const OperatorFamily kFamily([] {
       .Lower(LowerDot);
 
   Define<DenseAttrs>("FullyConnected", "A dense layer: the data times the transposed weight, plus the bias.")
-      .Inputs({"data", "weight", When(&DenseAttrs::no_bias, false, "bias")})
+      .Inputs({"data", Parameter("weight"), When(&DenseAttrs::no_bias, false, Parameter("bias"))})
       .Shapes(InferDense)
       .Lower(LowerDense);
 });

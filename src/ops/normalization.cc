@@ -102,7 +102,7 @@ const OperatorFamily kFamily([] {
   Define<BatchNormAttrs>("BatchNorm",
                          "Normalizes each channel, then scales it by gamma and shifts it by beta. Training uses "
                          "the statistics of the batch and updates the moving ones, which prediction uses.")
-      .Inputs({"data", "gamma", "beta", State("moving_mean", R"(["zero", {}])"), State("moving_var", R"(["one", {}])")})
+      .Inputs({"data", Parameter("gamma"), Parameter("beta"), State("moving_mean", R"(["zero", {}])"), State("moving_var", R"(["one", {}])")})
       .Outputs({"output", "mean", "var"}, [](const BatchNormAttrs& a) -> size_t { return a.output_mean_var ? 3 : 1; })
       .Shapes(InferBatchNormShapes)
       .Types(InferBatchNormTypes)

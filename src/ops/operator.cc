@@ -3,15 +3,6 @@
 #include <algorithm>
 
 namespace sennit {
-namespace {
-
-PartialShape KnownPartOf(const Dims& dims) {
-  PartialSizes sizes;
-  for (const Dim& dim : dims) sizes.push_back(dim.is_constant() ? PartialSize(dim.value()) : std::nullopt);
-  return sizes;
-}
-
-}  // namespace
 
 Operation::Operation(const Operator& op, const Attributes& attributes, size_t num_inputs, Scalars scalars) : op_(&op) {
   Schema schema;

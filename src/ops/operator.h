@@ -29,6 +29,7 @@ struct InputSpec {
   InputSpec(std::string name) : name(std::move(name)) {}
 
   std::string name;
+  bool is_parameter = false;  // Whether it tends to keep its values from one inference to the next.
   bool is_state = false;  // Whether the operator writes to it.
   std::string_view initializer;  // For the __init__ annotation of its variable.
   std::function<bool(const void* attrs)> is_present;  // Always, if empty.

@@ -1,5 +1,7 @@
 #include "prim/markers.h"
 
+#include "prim/movement.h"
+
 namespace sennit {
 namespace {
 
@@ -40,6 +42,10 @@ class Failing final : public Primitive {
 };
 
 }  // namespace
+
+bool IsAlias(const Graph::Node& node) {
+  return node.As<Reshaping>() != nullptr || (node.As<GradientOverride>() != nullptr && node.inputs.size() == 1);
+}
 
 Value StopGradient(Value x) { return x.builder().Make<GradientOverride>({x}, "stopped", nullptr); }
 

@@ -10,6 +10,9 @@ namespace sennit {
 
 Value StopGradient(Value x);
 
+// Whether a node only hands its first input on, perhaps in another shape.
+bool IsAlias(const Graph::Node& node);
+
 // Given the cotangent of the result, the result and the extra values, returns a cotangent.
 using GradientRule = std::function<Value(Value cotangent, Value result, Values extras)>;
 

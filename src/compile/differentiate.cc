@@ -1,0 +1,106 @@
+#include "compile/differentiate.h"
+
+#include <algorithm>
+
+#include "prim/map.h"
+#include "prim/markers.h"
+
+namespace sennit {
+namespace {
+
+std::vector<Value> Lookup(const std::vector<Value>& values, const ValueIds& ids) {
+  std::vector<Value> result;
+  for (const ValueId id : ids) result.push_back(values[id]);
+  return result;
+}
+
+// By value: whether it depends on a wanted input.
+std::vector<bool> ActiveValues(const Graph& graph, const std::vector<bool>& wanted) {
+  std::vector<bool> active(graph.types.size());
+  for (size_t i = 0; i < wanted.size(); ++i) active[graph.inputs[i]] = wanted[i];
+  for (const Graph::Node& node : graph.nodes) {
+    const bool any = std::ranges::any_of(node.inputs, [&](ValueId input) { return active[input]; });
+    for (const ValueId output : node.outputs) active[output] = any;
+  }
+  return active;
+}
+
+// Makes each forward value available in `b`: as an input, listed in `offered`, unless it costs
+// nothing to make again.
+std::vector<Value> OfferValues(Builder& b, const Graph& forward, std::vector<ValueId>& offered) {
+  std::vector<Value> values(forward.types.size());
+  const auto offer = [&](ValueId value) {
+    values[value] = b.Input(forward.types[value]);
+    offered.push_back(value);
+  };
+  std::ranges::for_each(forward.inputs, offer);
+  for (const Graph::Node& node : forward.nodes) {
+    if (IsAlias(node) || (node.inputs.empty() && node.As<Map>() != nullptr)) {
+      b.SetLabel(node.label);
+      values[node.outputs[0]] = b.Apply(node.primitive, Lookup(values, node.inputs));
+    } else {
+      std::ranges::for_each(node.outputs, offer);
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted, std::span<const ValueId> seeds) {
+  const std::vector<bool> active = ActiveValues(forward, wanted);
+  Builder b;
+  std::vector<ValueId> offered;
+  const std::vector<Value> values = OfferValues(b, forward, offered);
+  std::vector<Value> cotangents(forward.types.size());
+  const auto add = [&](ValueId value, Value term) {
+    if (term) cotangents[value] = cotangents[value] ? cotangents[value] + term : term;
+  };
+  for (const ValueId seed : seeds) add(seed, b.Input(forward.types[seed]));
+
+  for (size_t position = forward.nodes.size(); position-- > 0;) {
+    const Graph::Node& node = forward.nodes[position];
+    const ValueId output = node.outputs[0];
+    if (!cotangents[output] || !active[output]) continue;
+    const std::string label = "the gradient of " + (node.label ? *node.label : "a graph");
+    b.SetLabel(label);
+    const std::vector<Value> inputs = Lookup(values, node.inputs);
+    const GradientArgs args{inputs, values[output], cotangents[output]};
+    About(label, [&] {
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        if (active[node.inputs[i]]) add(node.inputs[i], node.primitive->Gradient(b, args, i));
+      }
+    });
+  }
+
+  Pullback pullback;
+  std::vector<Value> gradients;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (!wanted[i] || !cotangents[forward.inputs[i]]) continue;
+    gradients.push_back(cotangents[forward.inputs[i]]);
+    pullback.inputs.push_back(i);
+  }
+  pullback.graph = b.Finish(gradients);
+
+  const std::vector<int> uses = pullback.graph.CountUses();
+  const std::vector<ValueId> inputs = std::exchange(pullback.graph.inputs, {});
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (i < offered.size() && uses[inputs[i]] == 0) continue;
+    if (i < offered.size()) pullback.saved.push_back(offered[i]);
+    pullback.graph.inputs.push_back(inputs[i]);
+  }
+  return pullback;
+}
+
+std::vector<ValueId> ValuesToSave(const Graph& forward, const std::vector<bool>& wanted) {
+  std::vector<ValueId> saved;
+  while (true) {
+    std::vector<ValueId> seeds = forward.outputs;
+    seeds.insert(seeds.end(), saved.begin(), saved.end());
+    std::vector<ValueId> needed = Differentiate(forward, wanted, seeds).saved;
+    if (needed.size() == saved.size()) return saved;  // More seeds never need less.
+    saved = std::move(needed);
+  }
+}
+
+}  // namespace sennit

@@ -1,0 +1,95 @@
+#include "compile/passes.h"
+#include "prim/map.h"
+#include "prim/movement.h"
+#include "prim/product.h"
+
+namespace sennit {
+namespace {
+
+// A product node of the new graph, taken apart so that more can be added to it.
+class GrowingProduct {
+ public:
+  GrowingProduct(Builder& b, const Graph::Node& node)
+      : primitive_(std::static_pointer_cast<const LinearProduct>(node.primitive)),
+        label_(node.label),
+        epilogue_(primitive_->epilogue()),
+        result_(b, node.outputs[0]) {
+    for (const ValueId input : node.inputs) inputs_.emplace_back(b, input);
+  }
+
+  // Each returns the product with one more operation merged in, or nothing if that cannot be.
+  Value ThenRelu() {
+    epilogue_.relu = true;
+    return Finish();
+  }
+
+  Value ThenAdd(Value term, FunctionRef<bool(Value)> is_constant) {
+    if (epilogue_.relu || epilogue_.residual) return {};
+    if (IsPerChannel(term) && !epilogue_.bias) {
+      epilogue_.bias = true;
+      inputs_.push_back(AsVector(term));
+    } else if (IsPerChannel(term) && is_constant(term) && is_constant(inputs_[2])) {
+      inputs_[2] = inputs_[2] + AsVector(term);
+    } else if (term.shape() == result_.shape()) {
+      epilogue_.residual = true;
+      inputs_.push_back(term);
+    } else {
+      return {};
+    }
+    return Finish();
+  }
+
+  Value ThenMultiply(Value factor, FunctionRef<bool(Value)> is_constant) {
+    if (epilogue_.relu || epilogue_.residual || !IsPerChannel(factor) || !is_constant(factor) ||
+        !is_constant(inputs_[1]) || (epilogue_.bias && !is_constant(inputs_[2]))) {
+      return {};
+    }
+    inputs_[1] = inputs_[1] * AlongAxis(factor, primitive_->WeightOutputAxis(), inputs_[1].rank());
+    if (epilogue_.bias) inputs_[2] = inputs_[2] * AsVector(factor);
+    return Finish();
+  }
+
+ private:
+  bool IsPerChannel(Value x) const {
+    return x.rank() > 0 && x.rank() <= result_.rank() && x.dim(-1) == result_.dim(-1) && Product(x.shape()) == x.dim(-1);
+  }
+  static Value AsVector(Value x) { return Reshape(x, {x.dim(-1)}); }
+
+  Value Finish() const {
+    const auto merged = primitive_->WithEpilogue(epilogue_);
+    if (!merged) return {};
+    result_.builder().SetLabel(label_);
+    return result_.builder().Apply(merged, inputs_);
+  }
+
+  std::shared_ptr<const LinearProduct> primitive_;
+  Label label_;
+  Epilogue epilogue_;
+  Value result_;
+  std::vector<Value> inputs_;
+};
+
+}  // namespace
+
+Graph AttachEpilogues(const Graph& graph, const std::vector<bool>& parameters) {
+  const std::vector<int> uses = graph.CountUses();
+  Constancy constancy(parameters);
+  return Rewrite(graph, [&](Builder& b, const Graph::Node& node, Values inputs) {
+    const auto is_constant = [&](Value value) {
+      return constancy.IsConstant(value.id(), [&](ValueId id) { return b.Producer(Value(b, id)); });
+    };
+    const Map* map = node.As<Map>();
+    Value merged;
+    for (size_t i = 0; map != nullptr && i < inputs.size() && !merged; ++i) {
+      const Graph::Node* producer = b.Producer(inputs[i]);
+      if (producer == nullptr || producer->As<LinearProduct>() == nullptr || uses[node.inputs[i]] != 1) continue;
+      GrowingProduct product(b, *producer);
+      if (map->Is<fn::Relu>()) merged = product.ThenRelu();
+      if (map->Is<fn::Add>()) merged = product.ThenAdd(inputs[1 - i], is_constant);
+      if (map->Is<fn::Multiply>()) merged = product.ThenMultiply(inputs[1 - i], is_constant);
+    }
+    return merged;
+  });
+}
+
+}  // namespace sennit

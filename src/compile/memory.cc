@@ -1,0 +1,164 @@
+#include "compile/memory.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/shape.h"
+#include "device/memory_pool.h"
+
+namespace sennit {
+namespace {
+
+using Cell = Dataflow::Cell;
+using Area = Location::Area;
+
+// Hands out offsets by best fit.
+class Arena {
+ public:
+  size_t size() const { return size_; }
+
+  size_t Take(size_t bytes) {
+    bytes = Rounded(bytes);
+    auto best = gaps_.end();
+    for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
+      if (gap->second >= bytes && (best == gaps_.end() || gap->second < best->second)) best = gap;
+    }
+    if (best == gaps_.end()) {
+      size_t offset = size_;
+      if (!gaps_.empty() && gaps_.rbegin()->first + gaps_.rbegin()->second == size_) {
+        offset = gaps_.extract(std::prev(gaps_.end())).key();
+      }
+      size_ = CheckedAdd(static_cast<int64_t>(offset), static_cast<int64_t>(bytes));
+      return offset;
+    }
+    const auto [offset, length] = *best;
+    gaps_.erase(best);
+    if (length > bytes) gaps_[offset + bytes] = length - bytes;
+    return offset;
+  }
+
+  void Give(size_t offset, size_t bytes) {
+    auto gap = gaps_.emplace(offset, Rounded(bytes)).first;
+    if (gap != gaps_.begin() && MergeWithNext(std::prev(gap))) gap = std::prev(gaps_.upper_bound(offset));
+    MergeWithNext(gap);
+  }
+
+ private:
+  using Gaps = std::map<size_t, size_t>;
+
+  static size_t Rounded(size_t bytes) { return (std::max<size_t>(bytes, 1) + kAlignment - 1) / kAlignment * kAlignment; }
+
+  bool MergeWithNext(Gaps::iterator gap) {
+    const auto next = std::next(gap);
+    if (next == gaps_.end() || gap->first + gap->second != next->first) return false;
+    gap->second += next->second;
+    gaps_.erase(next);
+    return true;
+  }
+
+  Gaps gaps_;  // Lengths by offset.
+  size_t size_ = 0;
+};
+
+class Placement {
+ public:
+  Placement(const Dataflow& flow, bool reuse)
+      : flow_(flow), reuse_(reuse), places_(flow.bytes.size()), producer_(flow.bytes.size()),
+        last_use_(flow.bytes.size()), writers_(flow.num_inputs) {
+    for (Cell input = 0; input < flow.num_inputs; ++input) places_[input] = {Area::kInput, input};
+    for (size_t step = 0; step < flow.steps.size(); ++step) {
+      for (const Cell cell : flow.steps[step].reads) last_use_[cell] = step;
+      for (const Cell cell : flow.steps[step].writes) last_use_[cell] = producer_[cell] = step;
+    }
+    for (const Dataflow::Result& result : flow.results) {
+      for (const Cell input : Clobbered(result)) ++writers_[input];
+    }
+  }
+
+  MemoryLayout Finish() && {
+    std::vector<std::optional<Location>> sources;
+    for (const Dataflow::Result& result : flow_.results) sources.push_back(PlaceResult(result));
+    for (size_t step = 0; step < flow_.steps.size(); ++step) PlaceStep(step);
+    for (const std::optional<Location>& place : places_) layout_.cells.push_back(place.value_or(Location{}));
+    for (size_t i = 0; i < sources.size(); ++i) {
+      const Dataflow::Result& result = flow_.results[i];
+      const Location from = sources[i].value_or(layout_.cells[result.cell]);
+      if (from != result.target) layout_.copies_after.push_back({result.target, from, flow_.bytes[result.cell]});
+    }
+    layout_.arena_bytes = arena_.size();
+    return std::move(layout_);
+  }
+
+ private:
+  // The inputs that storing a result overwrites.
+  SmallVector<Cell, 2> Clobbered(const Dataflow::Result& result) const {
+    if (result.target.area == Area::kInput) return {result.target.index};
+    SmallVector<Cell, 2> inputs;
+    for (const Alias& alias : flow_.aliasing) {
+      if (alias.output == result.target.index) inputs.push_back(alias.input);
+    }
+    return inputs;
+  }
+
+  bool MayOverwrite(size_t step, Cell read, Cell written) const {
+    const Dataflow::Step& s = flow_.steps[step];
+    return written == s.writes[0] && flow_.bytes[read] == flow_.bytes[written] &&
+           std::ranges::count(s.overwritable, read) == std::ranges::count(s.reads, read);
+  }
+
+  // Returns where the result's values wait for the end, if that is not in its cell.
+  std::optional<Location> PlaceResult(const Dataflow::Result& result) {
+    const Cell cell = result.cell;
+    if (cell < flow_.num_inputs) {
+      if (writers_[cell] == 0) return std::nullopt;
+      const Location kept{Area::kArena, arena_.Take(flow_.bytes[cell])};
+      layout_.copies_before.push_back({kept, {Area::kInput, cell}, flow_.bytes[cell]});
+      return kept;
+    }
+    const size_t step = producer_[cell];
+    const auto is_spent = [&](Cell input) {
+      return writers_[input] == 1 && (last_use_[input] < step || (last_use_[input] == step && MayOverwrite(step, input, cell)));
+    };
+    if (!places_[cell] && std::ranges::all_of(Clobbered(result), is_spent)) places_[cell] = result.target;
+    last_use_[cell] = flow_.steps.size();
+    return std::nullopt;
+  }
+
+  void PlaceStep(size_t step) {
+    const Dataflow::Step& s = flow_.steps[step];
+    SmallVector<Cell, 6> ending;
+    const auto note_if_ending = [&](Cell cell) {
+      if (reuse_ && last_use_[cell] == step && places_[cell]->area == Area::kArena && std::ranges::count(ending, cell) == 0) {
+        ending.push_back(cell);
+      }
+    };
+    std::ranges::for_each(s.reads, note_if_ending);
+    for (const Cell cell : s.writes) {
+      if (places_[cell]) continue;
+      const Cell* donor = std::ranges::find_if(ending, [&](Cell read) { return MayOverwrite(step, read, cell); });
+      if (donor == ending.end()) {
+        places_[cell] = {Area::kArena, arena_.Take(flow_.bytes[cell])};
+      } else {
+        places_[cell] = places_[*donor];
+        ending.erase_at(donor - ending.begin());
+      }
+    }
+    std::ranges::for_each(s.writes, note_if_ending);
+    for (const Cell cell : ending) arena_.Give(places_[cell]->index, flow_.bytes[cell]);
+  }
+
+  const Dataflow& flow_;
+  bool reuse_;
+  std::vector<std::optional<Location>> places_;  // These three are by cell.
+  std::vector<size_t> producer_;
+  std::vector<size_t> last_use_;
+  std::vector<int> writers_;  // By input: the results that overwrite it.
+  Arena arena_;
+  MemoryLayout layout_;
+};
+
+}  // namespace
+
+MemoryLayout LayOutMemory(const Dataflow& flow, bool reuse) { return Placement(flow, reuse).Finish(); }
+
+}  // namespace sennit

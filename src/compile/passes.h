@@ -1,0 +1,45 @@
+// Rewrites of graphs. Each keeps the inputs, the outputs and the updates.
+#pragma once
+
+#include <vector>
+
+#include "base/function_ref.h"
+#include "prim/builder.h"
+
+namespace sennit {
+
+// Moves transposes past the nodes that do not care, so that those between layers cancel. It runs
+// before differentiation, and so the backward program inherits the layouts.
+Graph PropagateLayouts(const Graph& graph);
+
+// Leaves only nodes that kernels take.
+Graph Decompose(const Graph& graph);
+
+// Merges the biases, residuals and ReLUs that follow a product into it. Factors that depend only
+// on the `parameters`, a flag for each input, are folded into its weights.
+Graph AttachEpilogues(const Graph& graph, const std::vector<bool>& parameters);
+
+// Merges chains of Maps, so that their intermediate values stay in the cache.
+Graph FuseMaps(const Graph& graph);
+
+// Copies a graph node by node. `replace` gets each old node and its new inputs, and returns its
+// new output, or nothing to keep the node.
+Graph Rewrite(const Graph& graph, FunctionRef<Value(Builder&, const Graph::Node&, Values)> replace);
+
+// Ends a copy of `graph`, given the new form of each old value.
+Graph FinishCopy(const Graph& graph, Builder& b, FunctionRef<Value(ValueId)> copy_of);
+
+// Finds the values that change only when a parameter does, in a graph whose inputs come first.
+class Constancy {
+ public:
+  using ProducerOf = FunctionRef<const Graph::Node*(ValueId)>;
+
+  explicit Constancy(const std::vector<bool>& parameters) : constant_(parameters) {}
+
+  bool IsConstant(ValueId value, ProducerOf producer_of);
+
+ private:
+  std::vector<bool> constant_;  // For the values looked at so far.
+};
+
+}  // namespace sennit

@@ -1,0 +1,73 @@
+// Runs plans. plan_construction.cc makes them.
+#include "compile/plan.h"
+
+#include <algorithm>
+
+namespace sennit {
+namespace {
+
+using Addresses = SmallVector<std::byte*, 8>;
+
+}  // namespace
+
+void Plan::Run(std::span<const NDArray> inputs, std::span<const NDArray> outputs, const RunSettings& settings) const {
+  Addresses in;
+  Addresses out;
+  for (const NDArray& input : inputs) in.push_back(input.data());
+  for (const NDArray& output : outputs) out.push_back(output.data());
+  std::vector<std::shared_ptr<const Block>> derived;
+  for (const Derivation& derivation : derivations_) {
+    derived.push_back(Derive(derivation, inputs, settings));
+    in.push_back(derived.back()->data());
+  }
+  Execute(in, out, settings);
+}
+
+std::shared_ptr<const Block> Plan::Derive(const Derivation& derivation, std::span<const NDArray> inputs, const RunSettings& settings) const {
+  const auto make = [&] {
+    Addresses sources;
+    for (const size_t source : derivation.sources) sources.push_back(inputs[source].data());
+    Block plain;
+    if (derivation.plan) {
+      plain = device_.pool().Allocate(derivation.spec.bytes());
+      derivation.plan->Execute(sources, Addresses{plain.data()}, settings);
+    }
+    if (!derivation.packing) return plain;
+    Block packed = device_.pool().Allocate(derivation.packing->bytes);
+    derivation.packing->pack(derivation.plan ? plain.data() : sources[0], packed.data());
+    device_.Synchronize();
+    return packed;
+  };
+
+  SmallVector<uint64_t, 24> versions;
+  for (const size_t source : derivation.sources) {
+    const NDArray& array = inputs[source];
+    if (array.buffer().escaped()) return std::make_shared<const Block>(make());
+    for (const uint64_t word : {array.buffer().id(), uint64_t{array.byte_offset()}, array.buffer().version()}) versions.push_back(word);
+  }
+  for (const double scalar : settings.scalars) versions.push_back(std::bit_cast<uint64_t>(scalar));
+  return inputs[derivation.sources[0]].buffer().Derived(derivation.recipe, versions, make);
+}
+
+void Plan::Execute(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs, const RunSettings& settings) const {
+  const Block arena = arena_bytes_ > 0 ? device_.pool().Allocate(arena_bytes_) : Block();
+  const auto address = [&](const Location& location) {
+    if (location.area == Location::Area::kArena) return arena.data() + location.index;
+    return (location.area == Location::Area::kInput ? inputs : outputs)[location.index];
+  };
+  for (const Step& step : steps_) {
+    Addresses in;
+    Addresses out;
+    for (const Location& input : step.inputs) in.push_back(address(input));
+    for (const Location& output : step.outputs) out.push_back(address(output));
+    try {
+      step.run({in, out, address(step.scratch), settings});
+    } catch (const std::exception&) {
+      device_.Synchronize();  // Earlier kernels may still be using the arena.
+      RethrowAbout(step.label ? *step.label : "a graph");
+    }
+  }
+  device_.Synchronize();
+}
+
+}  // namespace sennit

@@ -1,0 +1,81 @@
+// A graph for one device, with the plans and derivatives that have been asked of it.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "compile/plan.h"
+
+namespace sennit {
+
+class Derivative;
+
+// Eager operators, CachedOp, Executor and the predictor all run these. They are thread-safe.
+class Program : public std::enable_shared_from_this<Program> {
+ public:
+  // From a freshly lowered graph. `name` is for errors, and `parameters` is as for a Plan.
+  static std::shared_ptr<const Program> Compile(std::string name, const Graph& graph, Context context, std::vector<bool> parameters);
+
+  Program(std::string name, Graph graph, Context context, std::vector<bool> parameters = {});
+
+  const std::string& name() const { return name_; }
+  Context context() const { return context_; }
+  const Graph& graph() const { return graph_; }
+  const std::vector<ArraySpec>& outputs() const { return outputs_; }
+  bool is_random() const { return is_random_; }
+
+  // The references last as long as the program.
+  const Plan& PlanFor(const Aliasing& aliasing) const;
+  // `wanted` has a flag for each input.
+  const Derivative& DerivativeFor(const std::vector<bool>& wanted) const;
+
+ private:
+  std::string name_;
+  Graph graph_;
+  Context context_;
+  std::vector<bool> parameters_;
+  std::vector<ArraySpec> outputs_;
+  bool is_random_;
+
+  mutable std::mutex mutex_;
+  mutable std::list<std::pair<Aliasing, Plan>> plans_;
+  mutable std::map<std::vector<bool>, std::shared_ptr<const Derivative>> derivatives_;
+};
+
+// The two halves of a program that is being recorded.
+class Derivative {
+ public:
+  // An input or an output of the forward program.
+  using Saved = Location;
+
+  struct Backward {
+    // Takes the saved values that are listed here, then the cotangents.
+    std::shared_ptr<const Program> program;
+    std::vector<size_t> saved;
+    std::vector<size_t> inputs;  // For each of its outputs, the input whose gradient that is.
+  };
+
+  Derivative(const Program& program, std::vector<bool> wanted);
+
+  // The program, with further outputs that exist only to be saved.
+  const Program& forward() const { return *forward_; }
+  const std::vector<Saved>& saved() const { return saved_; }
+
+  // `seeded` says which outputs of the forward program have cotangents.
+  const Backward& BackwardFor(const std::vector<bool>& seeded) const;
+
+ private:
+  std::vector<bool> wanted_;
+  std::shared_ptr<const Program> forward_;
+  std::vector<ValueId> saved_values_;
+  std::vector<Saved> saved_;
+
+  mutable std::mutex mutex_;
+  mutable std::map<std::vector<bool>, Backward> backwards_;
+};
+
+}  // namespace sennit

@@ -1,0 +1,231 @@
+#include "symbol/json.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace sennit {
+namespace {
+
+using Json = nlohmann::json;
+using Node = Symbol::Node;
+
+// major * 10000 + minor * 100 + patch
+constexpr int64_t kWrittenVersion = 10901;
+constexpr int64_t kUnmarkedVersion = 800;
+
+// MXNet's reader knows few escapes, and takes every other byte as it is.
+std::string Quoted(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    const size_t special = std::string_view("\"\\\n\r\t").find(c);
+    if (special != std::string_view::npos) quoted += '\\';
+    quoted += special != std::string_view::npos ? "\"\\nrt"[special] : c;
+  }
+  return quoted + '"';
+}
+
+// Escapes the control characters that MXNet's writer, and ours, leave raw within strings.
+std::string StrictJson(std::string_view text) {
+  std::string strict;
+  bool in_string = false;
+  bool escaped = false;
+  for (const char c : text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text) {
+    if (in_string && static_cast<unsigned char>(c) < 0x20) {
+      strict += fmt::format("\\u{:04x}", static_cast<int>(c));
+    } else {
+      Require(c != '\0', "the text holds a zero byte");
+      strict += c;
+    }
+    if (c == '"' && !escaped) in_string = !in_string;
+    escaped = c == '\\' && !escaped;
+  }
+  return strict;
+}
+
+class Writer {
+ public:
+  explicit Writer(const Symbol& symbol) : numbered_(symbol), writes_(numbered_.nodes().size()) {}
+
+  std::string Write() {
+    std::vector<std::string> nodes;
+    std::vector<size_t> variables;
+    std::vector<size_t> first_outputs{0};
+    for (const auto& node : numbered_.nodes()) {
+      if (node->is_variable()) variables.push_back(nodes.size());
+      first_outputs.push_back(first_outputs.back() + (node->is_variable() ? 1 : node->operation->op().outputs.size()));
+      nodes.push_back(WriteNode(*node));
+    }
+    std::vector<std::string> heads;
+    for (const Symbol::Entry& output : numbered_.symbol().outputs()) heads.push_back(Reference(output, false));
+    return fmt::format(
+        "{{\n  \"nodes\": [\n{}\n  ],\n  \"arg_nodes\": [{}],\n  \"node_row_ptr\": [{}],\n"
+        "  \"heads\": [{}],\n  \"attrs\": {{\"mxnet_version\": [\"int\", {}]}}\n}}",
+        fmt::join(nodes, ",\n"), fmt::join(variables, ", "), fmt::join(first_outputs, ", "), fmt::join(heads, ", "), kWrittenVersion);
+  }
+
+ private:
+  std::string Reference(const Symbol::Entry& entry, bool is_written) {
+    const size_t position = numbered_.PositionOf(*entry.node);
+    return fmt::format("[{}, {}, {}]", position, entry.index, is_written && entry.node->is_variable() ? ++writes_[position] : 0);
+  }
+
+  std::string WriteNode(const Node& node) {
+    std::vector<std::string> fields{"\"op\": " + Quoted(node.is_variable() ? "null" : node.operation->op().name),
+                                    "\"name\": " + Quoted(node.name)};
+    std::vector<std::string> items;
+    for (const auto& [key, value] : node.attributes) items.push_back(Quoted(key) + ": " + Quoted(value));
+    if (!items.empty()) fields.push_back(fmt::format("\"attrs\": {{{}}}", fmt::join(items, ", ")));
+    items.clear();
+    for (size_t i = 0; i < node.inputs.size(); ++i) items.push_back(Reference(node.inputs[i], node.operation->inputs()[i].is_state));
+    fields.push_back(fmt::format("\"inputs\": [{}]", fmt::join(items, ", ")));
+    return fmt::format("    {{\n      {}\n    }}", fmt::join(fields, ",\n      "));
+  }
+
+  NumberedSymbol numbered_;
+  std::vector<size_t> writes_;  // By node.
+};
+
+void RequireKeysAmong(const Json& object, std::initializer_list<std::string_view> keys) {
+  Require(object.is_object(), "found {} where an object belongs", object.type_name());
+  for (const auto& [key, value] : object.items()) {
+    if (std::ranges::find(keys, key) == keys.end()) Fail("the key '{}' is not part of the format", Excerpt(key));
+  }
+}
+
+const Json& Member(const Json& object, const char* key, Json::value_t type) {
+  const auto found = object.find(key);
+  Require(found != object.end(), "the key '{}' is missing", key);
+  Require(found->type() == type, "'{}' has the type {}, not {}", key, found->type_name(), Json(type).type_name());
+  return *found;
+}
+
+class Reader {
+ public:
+  Symbol Read(const Json& graph) {
+    RequireKeysAmong(graph, {"nodes", "arg_nodes", "heads", "node_row_ptr", "attrs"});
+    ReadGraphAttributes(graph);
+    for (const Json& node : Member(graph, "nodes", Json::value_t::array)) {
+      nodes_.push_back(About(fmt::format("node {}", nodes_.size()), [&] { return ReadNode(node); }));
+    }
+    for (const Json& position : Member(graph, "arg_nodes", Json::value_t::array)) {
+      Require(NodeAt(position)->is_variable(), "arg_nodes lists a node that is no variable");
+    }
+    return Symbol(About("heads", [&] { return ReadReferences(Member(graph, "heads", Json::value_t::array)); }));
+  }
+
+ private:
+  void ReadGraphAttributes(const Json& graph) {
+    if (!graph.contains("attrs")) return;
+    const Json& attributes = Member(graph, "attrs", Json::value_t::object);
+    const auto integer = [&](const char* key, int64_t otherwise) {
+      if (!attributes.contains(key)) return otherwise;
+      const Json& tagged = Member(attributes, key, Json::value_t::array);
+      Require(tagged.size() == 2 && tagged[1].is_number_integer(), "{} is not a tagged integer", key);
+      return tagged[1].get<int64_t>();
+    };
+    version_ = integer("mxnet_version", kUnmarkedVersion);
+  }
+
+  const std::shared_ptr<Node>& NodeAt(const Json& position) const {
+    Require(position.is_number_unsigned() && position.get<size_t>() < nodes_.size(),
+            "a reference does not lead to one of the {} nodes before it", nodes_.size());
+    return nodes_[position.get<size_t>()];
+  }
+
+  std::vector<Symbol::Entry> ReadReferences(const Json& references) const {
+    std::vector<Symbol::Entry> entries;
+    for (const Json& reference : references) {
+      Require(reference.is_array() && (reference.size() == 2 || reference.size() == 3) &&
+                  std::ranges::all_of(reference, &Json::is_number_unsigned),
+              "a reference is not of the form [node, output, version]");
+      entries.push_back({NodeAt(reference[0]), reference[1].get<size_t>()});
+      Require(entries.back().index < entries.back().node->num_outputs(), "{} has no output number {}",
+              entries.back().node->Subject(), entries.back().index);
+    }
+    return entries;
+  }
+
+  std::shared_ptr<Node> ReadNode(const Json& object) const {
+    RequireKeysAmong(object, {"op", "name", "inputs", "attrs", "attr", "param", "backward_source_id", "control_deps", "subgraphs"});
+    auto node = std::make_shared<Node>();
+    node->name = Member(object, "name", Json::value_t::string);
+    for (const char* spelling : {"param", "attr", "attrs"}) {
+      if (!object.contains(spelling)) continue;
+      const Json& attributes = Member(object, spelling, Json::value_t::object);
+      for (const auto& [key, value] : attributes.items()) {
+        if (!value.is_string()) Fail("the attribute '{}' is not a string", Excerpt(key));
+        node->Annotate(key, value);
+      }
+    }
+    node->inputs = ReadReferences(Member(object, "inputs", Json::value_t::array));
+    const std::string name = Member(object, "op", Json::value_t::string);
+    const Operator* op = name == "null" ? nullptr : &GetOperator(name);
+    for (const char* key : {"control_deps", "subgraphs"}) {
+      Require(!object.contains(key) || Member(object, key, Json::value_t::array).empty(), "{} are not supported", key);
+    }
+    if (op == nullptr) {
+      Require(node->inputs.empty(), "the variable '{}' has inputs", node->name);
+    } else {
+      About(fmt::format("{} '{}'", op->name, node->name), [&] { Configure(*node, *op); });
+    }
+    return node;
+  }
+
+  void Configure(Node& node, const Operator& op) const {
+    if (version_ < 905 && (op.name == "argmax" || op.name == "argmin") && node.Attribute("axis") == "-1") {
+      node.attributes.erase("axis");  // It meant all axes.
+    }
+    // MXNet never looked at the attributes of an operator that takes none.
+    Attributes settings = op.schema.attributes().empty() ? Attributes() : node.attributes;
+    std::erase_if(settings, [](const auto& item) { return SplitInputAnnotation(item.first).has_value(); });
+    node.operation = std::make_shared<const Operation>(op, settings, node.inputs.size());
+
+    const std::vector<InputSpec>& specs = node.operation->inputs();
+    while (version_ < 900 && node.inputs.size() < specs.size()) {
+      node.inputs.push_back(Symbol::Variable(node.name + "_" + specs[node.inputs.size()].name, node.attributes).outputs()[0]);
+    }
+    Require(node.inputs.size() == specs.size(), "it has {} inputs, but needs {}", node.inputs.size(), specs.size());
+    if (version_ < 904) SuggestInitializers(node);
+    std::erase_if(node.attributes, [&](const auto& item) { return MoveToInput(node, item.first, item.second); });
+  }
+
+  // "weight_lr_mult" is the annotation lr_mult for the input weight.
+  static std::optional<std::pair<std::string_view, std::string_view>> SplitInputAnnotation(std::string_view key) {
+    for (const std::string_view annotation : kBareAnnotations) {
+      if (key.ends_with(fmt::format("_{}", annotation))) return std::pair(key.substr(0, key.size() - annotation.size() - 1), annotation);
+    }
+    return std::nullopt;
+  }
+
+  static bool MoveToInput(const Node& node, std::string_view key, const std::string& value) {
+    const auto parts = SplitInputAnnotation(key);
+    for (size_t i = 0; parts && i < node.inputs.size(); ++i) {
+      if (node.operation->inputs()[i].name != parts->first || !node.inputs[i].node->is_variable()) continue;
+      node.inputs[i].node->Annotate(parts->second, value);
+      return true;
+    }
+    return false;
+  }
+
+  int64_t version_ = kUnmarkedVersion;
+  std::vector<std::shared_ptr<Node>> nodes_;
+};
+
+}  // namespace
+
+std::string ToJson(const Symbol& symbol) { return Writer(symbol).Write(); }
+
+Symbol FromJson(std::string_view text) {
+  Json graph;
+  try {
+    graph = Json::parse(StrictJson(text));
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    const size_t start = message.find("] ") + 2;
+    // The rest would quote the input, which need not be text.
+    Fail("not valid JSON: {}", message.substr(start, message.find("; last read") - start));
+  }
+  return Reader().Read(graph);
+}
+
+}  // namespace sennit
