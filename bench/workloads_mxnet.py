@@ -1,12 +1,12 @@
 """The rows in MXNet's API. Sennit and MXNet 1.9.1 both run this file."""
 
-import mxnet as mx
 import numpy as np
-from mxnet import autograd, gluon, nd
-from mxnet.gluon import nn
 
 import inputs
+import mxnet as mx
 from measure import Result, median_seconds, require, resident_bytes, seconds
+from mxnet import autograd, gluon, nd
+from mxnet.gluon import nn
 
 # Allocator slack. A leak of 500 bytes a step exceeds it.
 MOST_MEMORY_GROWTH = 4 * 2**20

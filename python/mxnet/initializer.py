@@ -251,4 +251,4 @@ class MSRAPrelu(Xavier):
 
     def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
         super().__init__("gaussian", factor_type, magnitude=2 / (1 + slope * slope))
-        self._kwargs = dict(factor_type=factor_type, slope=slope)
+        self._kwargs = {"factor_type": factor_type, "slope": slope}

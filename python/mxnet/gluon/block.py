@@ -75,12 +75,11 @@ class Block:
             raise AttributeError(f"call super().__init__() before assigning '{name}'")
         if isinstance(value, Block):
             self.register_child(value, name)
-        elif isinstance(value, Parameter):
-            if self._reg_params.setdefault(name, value) is not value:
-                raise AssertionError(
-                    f"Parameter '{name}' cannot be replaced; share parameters by passing params= "
-                    "to the constructor"
-                )
+        elif isinstance(value, Parameter) and self._reg_params.setdefault(name, value) is not value:
+            raise AssertionError(
+                f"Parameter '{name}' cannot be replaced; share parameters by passing params= "
+                "to the constructor"
+            )
         super().__setattr__(name, value)
 
     def _alias(self) -> str:
