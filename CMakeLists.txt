@@ -17,7 +17,9 @@ include(cmake/compiler.cmake)
 set(SENNIT_PACKAGE_DIR ${CMAKE_BINARY_DIR}/mxnet)
 include(cmake/dependencies.cmake)
 
+add_custom_target(package_binaries)
 function(sennit_ship target)
+  add_dependencies(package_binaries ${target})
   set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${SENNIT_PACKAGE_DIR}
     BUILD_WITH_INSTALL_RPATH ON

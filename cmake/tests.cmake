@@ -17,9 +17,7 @@ foreach(source ${test_sources})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
   target_compile_definitions(${name} PRIVATE SENNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_test(NAME ${name} COMMAND ${name})
-  # By default ThreadSanitizer ends a forked child that starts a thread.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600
-                       ENVIRONMENT TSAN_OPTIONS=halt_on_error=1:die_after_fork=0)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
   if(source MATCHES "\\.cc$")
     target_link_libraries(${name} PRIVATE doctest_main)
   else()

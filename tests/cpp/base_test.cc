@@ -207,7 +207,7 @@ TEST_CASE("parallel regions may nest and overlap") {
 TEST_CASE("the pool survives an error and a fork") {
   CHECK_FAILS(ParallelPieces(64, [](int64_t i) { Require(i != 40, "piece {}", i); }), "piece 40");
   CHECK(MeetsAllThreads());
-  CHECK(testing::HoldsInChild(MeetsAllThreads));
+  if (testing::kChildMayStartThreads) CHECK(testing::HoldsInChild(MeetsAllThreads));
 }
 
 }  // namespace

@@ -245,6 +245,7 @@ TEST_CASE("a fork with work in flight leaves both processes a working engine") {
   for (int round = 1; round <= 5; ++round) {
     for (int i = 0; i < 10; ++i) add_one();
     CHECK(testing::HoldsInChild([&] {
+      if (!testing::kChildMayStartThreads) return value == 10 * round;
       add_one();
       engine.WaitForAll();
       return value == 10 * round + 1;

@@ -16,6 +16,15 @@
 
 namespace sennit::testing {
 
+// ThreadSanitizer ends a forked child that starts a thread. The other builds cover that part.
+#if defined(__SANITIZE_THREAD__)
+inline constexpr bool kChildMayStartThreads = false;
+#elif defined(__has_feature)
+inline constexpr bool kChildMayStartThreads = !__has_feature(thread_sanitizer);
+#else
+inline constexpr bool kChildMayStartThreads = true;
+#endif
+
 // Whether `body` returns true in a forked child. A child that hangs is ended after a minute.
 template <class Body>
 bool HoldsInChild(const Body& body) {

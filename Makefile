@@ -1,0 +1,107 @@
+# Each target does its own set-up. docs/building.md describes them.
+PYTHON ?= python3
+ORACLE_PYTHON ?= $(shell command -v python3.11 || command -v python3.10 || echo $(PYTHON))
+VENV ?= .venv
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+COMMA := ,
+BIN := $(abspath $(VENV))/bin
+ORACLE := $(abspath $(VENV)-oracle)
+TORCH := $(abspath $(VENV)-torch)
+CONFIGURE := $(BIN)/cmake -S . -G Ninja -DCMAKE_MAKE_PROGRAM=$(BIN)/ninja \
+	-DPython_EXECUTABLE=$(BIN)/python
+CTEST := $(BIN)/ctest --output-on-failure --no-tests=error
+CPP_FILES = $(shell find $(wildcard src backends include python/native tests/cpp) \
+	-name '*.cc' -o -name '*.h' -o -name '*.c')
+# The sanitizers of GCC 12 and 13 can crash under the address randomization of newer kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+.PHONY: all demo test conformance bench sanitize lint format wheel data
+.NOTPARALLEL:
+
+all: $(BUILD)/build.ninja $(VENV)/dev.installed
+	$(BIN)/cmake --build $(BUILD) -j $(JOBS) --target package_binaries
+	$(BIN)/cmake --install $(BUILD) --prefix python
+
+demo: all data
+	$(BIN)/python examples/fashion_mnist.py --prefix $(BUILD)/demo/lenet
+
+test: all
+	$(BIN)/cmake --build $(BUILD) -j $(JOBS)
+	$(CTEST) --test-dir $(BUILD)
+	$(BIN)/python -m pytest tests/python
+
+conformance: all $(ORACLE)/oracle.installed
+	SENNIT_ORACLE=$(ORACLE)/bin/python $(BIN)/python -m pytest tests/conformance
+
+bench: all data $(ORACLE)/oracle.installed $(TORCH)/torch.installed
+	$(BIN)/python bench/run.py --mxnet $(ORACLE)/bin/python --torch $(TORCH)/bin/python $(ARGS)
+
+# $(call sanitized,folder,sanitizers,target,arguments for CTest)
+define sanitized
+	$(CONFIGURE) -B $(BUILD)/$1 -DSENNIT_SANITIZE=$2 -DSENNIT_BUILD_PYTHON=OFF \
+		-DSENNIT_DEPS=$(or $(SENNIT_DEPS),$(abspath $(BUILD))/deps)
+	$(BIN)/cmake --build $(BUILD)/$1 -j $(JOBS) --target $3
+	$(FIXED_ADDRESSES) $(CTEST) --test-dir $(BUILD)/$1 $4
+endef
+
+sanitize: $(BUILD)/build.ninja
+	$(call sanitized,tsan,thread,engine_tests,-L engine)
+	$(call sanitized,asan,address$(COMMA)undefined,all)
+
+# clang-tidy takes the sources that this configuration compiles, other than tests.
+lint: $(VENV)/lint.installed $(BUILD)/build.ninja
+	$(BIN)/python tools/check_layers.py
+	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/cmake --build $(BUILD) --target build.ninja
+	@echo clang-tidy; printf '%s\n' $(filter-out tests/%,$(filter %.cc,$(CPP_FILES))) \
+		| grep -Ff - -o $(BUILD)/compile_commands.json | sort -u \
+		| xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p $(BUILD) --quiet
+
+format: $(VENV)/lint.installed
+	@echo clang-format; $(BIN)/clang-format -i $(CPP_FILES)
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+
+wheel: $(VENV)/dev.installed
+	$(BIN)/python -m pip wheel --no-deps --wheel-dir dist .
+
+data:
+	@sh tools/fetch_fashion_mnist.sh
+
+$(BUILD)/build.ninja: | $(VENV)/dev.installed
+	$(CONFIGURE) -B $(BUILD)
+
+# $(call environment,interpreter,folder,dependency group)
+define environment
+	test -x $2/bin/pip || $1 -m venv $2
+	$2/bin/python -m pip install --quiet 'pip>=25.1'
+	$2/bin/python -m pip install --quiet --group $3
+endef
+
+$(VENV)/dev.installed: pyproject.toml
+	$(call environment,$(PYTHON),$(VENV),dev)
+	$(BIN)/python -c 'import tomli; print(*tomli.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' \
+		> $(VENV)/build-requirements.txt
+	$(BIN)/python -m pip install --quiet -r $(VENV)/build-requirements.txt
+	echo "$(CURDIR)/python" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/sennit.pth"
+	touch $@
+
+$(VENV)/lint.installed: $(VENV)/dev.installed
+	$(BIN)/python -m pip install --quiet --group lint
+	touch $@
+
+$(ORACLE)/oracle.installed: pyproject.toml
+	@$(ORACLE_PYTHON) -c 'import sys; sys.exit(sys.version_info >= (3, 12))' \
+		|| { echo 'MXNet 1.9.1 needs Python 3.10 or 3.11: set ORACLE_PYTHON.'; exit 1; }
+	$(call environment,$(ORACLE_PYTHON),$(ORACLE),oracle)
+	sh tools/complete_oracle.sh $(ORACLE)/bin/python
+	touch $@
+
+$(TORCH)/torch.installed: pyproject.toml
+	$(call environment,$(PYTHON),$(TORCH),torch)
+	touch $@
