@@ -48,7 +48,7 @@ def violations(root: Path) -> Iterator[str]:
                 parts = match[1].split("/")
                 if ".." in parts:
                     yield f"{path}:{number}: name {match[1]} from src, without '..'"
-                elif parts[0] in LAYERS and parts[0] not in permitted:
+                elif len(parts) > 1 and parts[0] in LAYERS and parts[0] not in permitted:
                     yield f"{path}:{number}: {match[1]} is in a higher layer"
 
 
