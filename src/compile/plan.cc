@@ -67,7 +67,10 @@ void Plan::Execute(std::span<std::byte* const> inputs, std::span<std::byte* cons
       RethrowAbout(step.label ? *step.label : "a graph");
     }
   }
-  device_.Synchronize();
+  if (device_.is_host()) return;
+  // A device reports an error late, when it is no longer known which step caused it.
+  const bool one_label = !steps_.empty() && steps_.front().label && steps_.front().label == steps_.back().label;
+  About(one_label ? *steps_.front().label : "a graph", [&] { device_.Synchronize(); });
 }
 
 }  // namespace sennit

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <charconv>
 
+#include "base/function_ref.h"
+
 namespace sennit {
 namespace {
 

@@ -1,0 +1,96 @@
+#include "onednn_support.h"
+
+#include <oneapi/dnnl/dnnl_threadpool.hpp>
+
+#include "base/environment.h"
+#include "base/thread_pool.h"
+
+namespace sennit::onednn {
+namespace {
+
+class SharedPool final : public dnnl::threadpool_interop::threadpool_iface {
+ public:
+  int get_num_threads() const override { return NumThreads(); }
+  bool get_in_parallel() const override { return InParallelRegion(); }
+  uint64_t get_flags() const override { return 0; }
+  void wait() override {}
+  void parallel_for(int count, const std::function<void(int, int)>& body) override {
+    ParallelPieces(count, [&](int64_t piece) { body(static_cast<int>(piece), count); });
+  }
+};
+
+const dnnl::stream& Stream() {
+  static auto* const pool = new SharedPool;
+  thread_local const dnnl::stream stream = dnnl::threadpool_interop::make_stream(Engine(), pool);
+  return stream;
+}
+
+std::optional<Kernel> Provide(const KernelRequest& request) {
+  if (request.signature.outputs[0].dtype != DType::kFloat32 || IsDisabled("onednn")) return std::nullopt;
+  if (const auto* convolution = dynamic_cast<const Convolution*>(&request.primitive)) return ConvolutionKernel(*convolution, request);
+  if (const auto* product = dynamic_cast<const MatrixProduct*>(&request.primitive)) return MatrixProductKernel(*product, request);
+  return std::nullopt;
+}
+
+[[maybe_unused]] const bool kRegistered = (RegisterKernelProvider(DeviceType::kCpu, Provide), true);
+
+}  // namespace
+
+const dnnl::engine& Engine() {
+  static const auto* const engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  dnnl_threadpool_interop_set_max_concurrency(NumThreads());
+  return *engine;
+}
+
+dnnl::primitive_attr AttributesFor(const Epilogue& epilogue, const Desc& result) {
+  dnnl::post_ops steps;
+  if (epilogue.residual) steps.append_binary(dnnl::algorithm::binary_add, result);
+  if (epilogue.relu) steps.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(steps);
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+bool IsTuned(const dnnl::primitive_desc_base& choice) {
+  return choice && !std::string_view(choice.impl_info_str()).starts_with("ref");
+}
+
+Call::Call(const dnnl::primitive_desc_base& choice, std::vector<Operand> inputs, Operand output)
+    : primitive_(choice.get()), inputs_(std::move(inputs)), output_(std::move(output)), scratch_(choice.scratchpad_desc()) {}
+
+Call& Call::Then(const Epilogue& epilogue, const Desc& bias) {
+  if (epilogue.bias) inputs_.push_back({DNNL_ARG_BIAS, bias});
+  if (epilogue.residual) inputs_.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, output_.desc});
+  return *this;
+}
+
+void Call::Run(std::span<std::byte* const> inputs, std::byte* output, std::byte* scratch) const {
+  const dnnl::engine& engine = Engine();
+  std::unordered_map<int, dnnl::memory> arrays;
+  for (size_t i = 0; i < inputs_.size(); ++i) arrays.try_emplace(inputs_[i].role, inputs_[i].desc, engine, inputs[i]);
+  arrays.try_emplace(output_.role, output_.desc, engine, output);
+  if (scratch_bytes() > 0) arrays.try_emplace(DNNL_ARG_SCRATCHPAD, scratch_, engine, scratch);
+  primitive_.execute(Stream(), arrays);
+}
+
+Kernel Call::AsKernel() const {
+  return {[call = *this](const KernelArgs& args) { call.Run(args.inputs, args.outputs[0], args.scratch); }, scratch_bytes()};
+}
+
+std::function<void(const std::byte* from, std::byte* to)> Reorder(const Desc& from, const Desc& to) {
+  const dnnl::reorder::primitive_desc choice(Engine(), from, Engine(), to, AttributesFor({}, to));
+  return [call = Call(choice, {{DNNL_ARG_FROM, from}}, {DNNL_ARG_TO, to})](const std::byte* source, std::byte* target) {
+    const Block scratch = call.scratch_bytes() > 0 ? HostDevice().pool().Allocate(call.scratch_bytes()) : Block();
+    call.Run({{const_cast<std::byte*>(source)}}, target, scratch.data());
+  };
+}
+
+std::optional<Kernel::Packing> PackingBetween(const Desc& plain, const Desc& packed) {
+  if (plain == packed) return std::nullopt;
+  return Kernel::Packing{fmt::format("oneDNN {} {} to {} {} {} {}", plain.get_dims(), plain.get_strides(), packed.get_padded_dims(),
+                                     packed.get_strides(), packed.get_inner_blks(), packed.get_inner_idxs()),
+                         packed.get_size(), Reorder(plain, packed)};
+}
+
+}  // namespace sennit::onednn

@@ -1,0 +1,117 @@
+#include "runtime/invoke.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace sennit {
+namespace {
+
+constexpr size_t kCachedPrograms = 2048;
+
+Attributes AttributesIn(std::string_view settings) {
+  const auto next = [&] {
+    uint32_t length = 0;
+    std::memcpy(&length, settings.data(), sizeof length);
+    std::string text(settings.substr(sizeof length, length));
+    settings.remove_prefix(sizeof length + length);
+    return text;
+  };
+  Attributes attributes;
+  while (!settings.empty()) {
+    std::string name = next();
+    attributes[std::move(name)] = next();
+  }
+  return attributes;
+}
+
+std::shared_ptr<const Program> CompileCall(const Operator& op, const Attributes& attributes, TensorRefs inputs, Context context, bool training) {
+  const Operation operation(op, attributes, inputs.size(), Operation::Scalars::kFromRunSettings);
+  OpBuilder b;
+  b.training = training;
+  b.sizes_may_be_open = false;
+  b.SetLabel(op.name);
+  std::vector<Value> values;
+  for (Type& type : TypesOf(inputs)) values.push_back(b.Input(std::move(type)));
+  const Graph graph = b.Finish(operation.Lower(b, values));
+  std::vector<bool> parameters;
+  for (const InputSpec& input : operation.inputs()) parameters.push_back(input.is_parameter);
+  return Program::Compile(op.name, graph, context, std::move(parameters));
+}
+
+}  // namespace
+
+OperatorCall::OperatorCall(const Operator& op) : op_(op) {
+  key_.Add(&op);
+  for (const Attribute* attribute : op.scalars) scalars_.push_back(attribute->scalar()->value);
+}
+
+void OperatorCall::AddToKey(std::string_view name, std::string_view text) {
+  for (const std::string_view part : {name, text}) {
+    key_.Add(static_cast<uint32_t>(part.size()));
+    key_.AddText(part);
+  }
+}
+
+OperatorCall& OperatorCall::Set(std::string_view name, std::string_view text) {
+  try {
+    if (std::ranges::count(op_.scalars, name, &Attribute::name) > 0) {
+      SetScalar(name, ParseNumber(text));
+    } else {
+      if (name == "ctx" && op_.inputs.empty() && !text.empty()) context_ = ParseContext(text);
+      AddToKey(name, text);
+    }
+  } catch (const Error&) {
+    RethrowAbout(fmt::format("{}: {}", op_.name, name));
+  }
+  return *this;
+}
+
+bool OperatorCall::SetScalar(std::string_view name, double value) {
+  const auto found = std::ranges::find(op_.scalars, name, &Attribute::name);
+  if (found == op_.scalars.end()) return false;
+  scalars_[found - op_.scalars.begin()] = value;
+  AddToKey(name, "0");
+  return true;
+}
+
+std::shared_ptr<const Program> OperatorCall::Compile(TensorRefs inputs, TensorRefs targets) {
+  static auto* const cache = new ProgramCache(kCachedPrograms);
+  const Context context = ContextOfCall(op_.name, inputs, targets.empty() ? context_ : targets[0]->array.context());
+  const bool training = CurrentModes().training;
+  const size_t settings_size = key_.text().size() - sizeof(const Operator*);
+  key_.Add(UINT32_MAX);  // No text is this long, so the settings end here.
+  key_.AddCall(inputs, context, training);
+  return cache->Get(key_, [&] {
+    const Attributes attributes = AttributesIn(key_.text().substr(sizeof(const Operator*), settings_size));
+    return About(op_.name, [&] { return CompileCall(op_, attributes, inputs, context, training); });
+  });
+}
+
+Tensors OperatorCall::Run(TensorRefs inputs, TensorRefs targets) {
+  return RunProgram(*Compile(inputs, targets), inputs, targets, scalars_);
+}
+
+Tensor Invoke(std::string_view name, std::initializer_list<Tensor*> inputs, const Attributes& attributes) {
+  OperatorCall call(GetOperator(name));
+  for (const auto& [key, text] : attributes) call.Set(key, text);
+  return std::move(call.Run(inputs)[0]);
+}
+
+Tensor Filled(const Shape& shape, DType dtype, Context context, double value) {
+  OperatorCall call(GetOperator("_full"));
+  call.Set("shape", TupleText(shape)).Set("dtype", NameOf(dtype)).On(context).SetScalar("value", value);
+  return {call.Run({})[0].array.View(shape)};
+}
+
+Context ParseContext(std::string_view text) {
+  for (const DeviceType type : {DeviceType::kCpu, DeviceType::kGpu, DeviceType::kCpuPinned, DeviceType::kCpuShared}) {
+    const std::string example = format_as(Context{type, 0});
+    const std::string_view opening = std::string_view(example).substr(0, example.find('(') + 1);
+    if (!text.starts_with(opening) || !text.ends_with(')')) continue;
+    const int64_t id = ParseInteger(text.substr(opening.size(), text.size() - opening.size() - 1));
+    if (id >= 0 && id <= INT32_MAX) return {type, static_cast<int>(id)};
+  }
+  Fail("'{}' is not a device such as cpu(0) or gpu(1)", Excerpt(text));
+}
+
+}  // namespace sennit

@@ -1,0 +1,19 @@
+// The random streams of the devices.
+#pragma once
+
+#include <cstdint>
+
+#include "device/context.h"
+#include "prim/kernel.h"
+
+namespace sennit {
+
+// Restarts every device, each on a different stream.
+void SeedAllDevices(uint64_t seed);
+// Restarts one device, on a stream that depends on the seed alone.
+void SeedDevice(Context context, uint64_t seed);
+
+// Taken when a program is pushed, so that the order in which programs run does not matter.
+RandomKey NextRandomKey(Context context);
+
+}  // namespace sennit
