@@ -37,7 +37,7 @@ def get_register_func(base_class: type, nickname: str) -> _Register:
         if not issubclass(klass, base_class):
             raise AssertionError(f"{klass.__name__} is not a subclass of {base_class.__name__}")
         key = (name or klass.__name__).lower()
-        table = _table(base_class)
+        table: dict[str, type] = _table(base_class)
         if key in table:
             old = table[key]
             warnings.warn(
@@ -94,7 +94,7 @@ def get_create_func(base_class: type[_T], nickname: str) -> Callable[..., _T]:
             raise AssertionError(f"{spec!r} is a complete {nickname} and takes no more arguments")
         if isinstance(spec, base_class):
             return spec
-        config = json.loads(spec) if isinstance(spec, str) else spec
+        config: Any = json.loads(spec) if isinstance(spec, str) else spec
         return create(**config) if isinstance(config, dict) else create(config[0], **config[1])
 
     return create

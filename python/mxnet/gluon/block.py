@@ -174,8 +174,10 @@ class Block:
 
     def cast(self, dtype: Any) -> None:
         """Convert every parameter to `dtype`."""
-        for part in (*self._children.values(), *self.params.values()):
-            part.cast(dtype)
+        for child in self._children.values():
+            child.cast(dtype)
+        for param in self.params.values():
+            param.cast(dtype)
 
     def save_parameters(self, filename: _Path, deduplicate: bool = False) -> None:
         """Save the values by attribute path; with `deduplicate`, a shared one only once."""

@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections import OrderedDict
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -26,7 +26,7 @@ __all__ = ["Constant", "DeferredInitializationError", "Parameter", "ParameterDic
 
 tensor_types = (Symbol, NDArray)
 
-_Contexts = Context | Sequence[Context] | None
+_Contexts: TypeAlias = Context | Sequence[Context] | None
 _Init = Initializer | str | None
 _DEFAULT_INIT = initializer.Uniform()
 

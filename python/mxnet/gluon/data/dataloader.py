@@ -59,7 +59,7 @@ def _plain_columns(dataset: Any) -> list[Any] | None:
     return columns
 
 
-def _gather(columns: list[Any], indices: Sequence[Any]) -> Any:
+def _gather(columns: list[Any], indices: Any) -> Any:
     """What `default_batchify_fn` makes of these rows, in one copy for each column.
 
     None if the indices are not all in range: sample-by-sample access gives those their meaning.
