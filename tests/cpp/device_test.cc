@@ -109,7 +109,10 @@ TEST_CASE("host memory is aligned") {
 }
 
 TEST_CASE("a child can allocate although a thread of its parent was doing so") {
-  HostDevice().pool().Allocate(100);
+  {  // An idle block for each, so that only the pool's lock is tested, and not malloc's.
+    const Block first = HostDevice().pool().Allocate(100);
+    const Block second = HostDevice().pool().Allocate(100);
+  }
   std::atomic<bool> stop = false;
   std::thread busy([&] {
     while (!stop) HostDevice().pool().Allocate(100);

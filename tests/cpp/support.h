@@ -16,11 +16,13 @@
 
 namespace sennit::testing {
 
-// ThreadSanitizer ends a forked child that starts a thread. The other builds cover that part.
-#if defined(__SANITIZE_THREAD__)
+// Sanitizers do not support the child of a threaded process: ThreadSanitizer ends it when it starts
+// a thread, and AddressSanitizer can leave it a locked allocator. The plain build covers that part.
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
 inline constexpr bool kChildMayStartThreads = false;
 #elif defined(__has_feature)
-inline constexpr bool kChildMayStartThreads = !__has_feature(thread_sanitizer);
+inline constexpr bool kChildMayStartThreads =
+    !__has_feature(thread_sanitizer) && !__has_feature(address_sanitizer);
 #else
 inline constexpr bool kChildMayStartThreads = true;
 #endif
