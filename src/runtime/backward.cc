@@ -53,12 +53,15 @@ class Walk {
     for (size_t position = order_.size(); position-- > 0;) {
       Visit& visit = *order_[position];
       TapeNode& node = *visit.node;
-      if (node.inputs().empty()) continue;
+      // Another thread may walk the same tape while this one waits for the engine.
+      if (node.is_released()) FailReleased();
+      const std::vector<TapeEntry> inputs = node.inputs();
+      if (inputs.empty()) continue;
       if (std::ranges::any_of(visit.cotangents, [](const Tensor& t) { return static_cast<bool>(t.array); })) {
         std::vector<NDArray> targets;
-        for (const TapeEntry& input : node.inputs()) targets.push_back(into_leaves ? DirectTarget(input) : NDArray());
+        for (const TapeEntry& input : inputs) targets.push_back(into_leaves ? DirectTarget(input) : NDArray());
         std::vector<Tensor> gradients = node.Pull(visit.cotangents, targets);
-        for (size_t i = 0; i < gradients.size(); ++i) Add(node.inputs()[i], std::move(gradients[i]));
+        for (size_t i = 0; i < gradients.size(); ++i) Add(inputs[i], std::move(gradients[i]));
       }
       if (!visit.is_kept) visit.cotangents.clear();
       if (!options_.retain_graph) node.Release();

@@ -69,13 +69,15 @@ Symbol Symbol::Variable(std::string name, const Attributes& attributes) {
   return Symbol({{std::move(node)}});
 }
 
-Symbol Symbol::Apply(const Operator& op, std::string name, const Attributes& attributes,
+Symbol Symbol::Apply(const Operator& op, std::string name, const Attributes& settings, const Attributes& annotations,
                      const std::vector<Symbol>& positional, const std::map<std::string, Symbol>& named) {
-  const std::shared_ptr<Node> node = Variable(std::move(name), attributes).outputs_[0].node;
+  const std::shared_ptr<Node> node = Variable(std::move(name), settings).outputs_[0].node;
+  const Attributes own_settings = node->attributes;
+  for (const auto& [key, value] : annotations) node->attributes.try_emplace(StoredKey(key), value);
   const size_t num_inputs = positional.size() + named.size();
   if (op.is_variadic) node->attributes.try_emplace("num_args", std::to_string(num_inputs));
   About(fmt::format("{} '{}'", op.name, node->name), [&] {
-    node->operation = std::make_shared<const Operation>(op, node->attributes, num_inputs);
+    node->operation = std::make_shared<const Operation>(op, op.schema.attributes().empty() ? own_settings : node->attributes, num_inputs);
     Connect(*node, positional, named);
   });
   SuggestInitializers(*node);

@@ -48,9 +48,10 @@ class Symbol {
   static Symbol Variable(std::string name, const Attributes& attributes = {});
 
   // Inputs are given by position, or by name. Each one that is missing becomes a variable named
-  // after the node and the input.
-  static Symbol Apply(const Operator& op, std::string name, const Attributes& attributes,
-                      const std::vector<Symbol>& positional, const std::map<std::string, Symbol>& named = {});
+  // after the node and the input. As in MXNet, `annotations` must have the form __name__ unless
+  // the operator takes no settings.
+  static Symbol Apply(const Operator& op, std::string name, const Attributes& settings, const Attributes& annotations,
+                      const std::vector<Symbol>& positional, const std::map<std::string, Symbol>& named);
 
   const std::vector<Entry>& outputs() const { return outputs_; }
   // The node to which all outputs belong, or null.

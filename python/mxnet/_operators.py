@@ -1,0 +1,76 @@
+"""Turns the registry's operators into the functions of `mx.nd` and `mx.sym`."""
+
+import inspect
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from . import _core
+from .base import _Null
+
+Function = Callable[..., Any]
+# Makes a function for an operator, given the name by which it will be called.
+Maker = Callable[[_core.Operator, str], Function]
+
+# The operators that are also methods of NDArray and Symbol.
+METHODS = """
+    abs argmax broadcast_to clip exp expand_dims flatten log log_softmax max mean min one_hot
+    ones_like pick relu reshape reshape_like sigmoid sign slice slice_axis softmax sqrt square
+    squeeze sum take tanh transpose zeros_like
+""".split()
+
+
+def _signature(operator: _core.Operator, extras: tuple[str, ...]) -> inspect.Signature:
+    kinds = inspect.Parameter
+    setting = kinds.KEYWORD_ONLY if operator.is_variadic else kinds.POSITIONAL_OR_KEYWORD
+    if operator.is_variadic:
+        parameters = [kinds(operator.inputs[0], kinds.VAR_POSITIONAL)]
+    else:
+        parameters = [kinds(name, setting, default=None) for name in operator.inputs]
+    parameters += [kinds(each.name, setting, default=_Null) for each in operator.attributes]
+    parameters += [kinds(name, kinds.KEYWORD_ONLY, default=None) for name in extras]
+    return inspect.Signature([*parameters, kinds("kwargs", kinds.VAR_KEYWORD)])
+
+
+def _docstring(operator: _core.Operator, input_type: str) -> str:
+    lines = [textwrap.fill(operator.doc), "", "Parameters", "----------"]
+    lines += [f"{'*' * operator.is_variadic}{name} : {input_type}" for name in operator.inputs]
+    for each in operator.attributes:
+        status = "required" if each.default is None else f"default {each.default or repr('')}"
+        lines += [f"{each.name} : {each.type}, {status}", textwrap.indent(textwrap.fill(each.doc), "    ")]
+    return "\n".join(lines)
+
+
+def _in_namespace(namespace: str) -> Iterator[tuple[_core.Operator, str, str]]:
+    """Each operator that belongs there, with its name in the registry and its name there."""
+    for canonical in _core.list_operators():
+        operator = _core.find_operator(canonical)
+        for name in (canonical, *operator.aliases):
+            if namespace == "op" and not name.startswith("_"):
+                yield operator, name, name
+            elif namespace == "_internal" and name.startswith("_"):
+                yield operator, name, name
+            elif name.startswith(f"_{namespace}_"):
+                yield operator, name, name.removeprefix(f"_{namespace}_")
+
+
+def populate(module_name: str, make: Maker, input_type: str, extras: tuple[str, ...]) -> None:
+    """Fills a module such as `mxnet.ndarray.op`, `._internal` or `.image`."""
+    members = vars(sys.modules[module_name])
+    exported = members.setdefault("__all__", [])
+    for operator, registered, name in _in_namespace(module_name.rpartition(".")[2]):
+        function = make(operator, registered)
+        function.__name__ = function.__qualname__ = name
+        function.__module__ = module_name
+        function.__doc__ = _docstring(operator, input_type)
+        vars(function)["__signature__"] = _signature(operator, extras)
+        members[name] = function
+        exported.append(name)
+
+
+def add_methods(cls: type, operators: Any) -> None:
+    """Gives a class the METHODS that it does not define itself."""
+    for name in METHODS:
+        if name not in vars(cls):
+            setattr(cls, name, getattr(operators, name))

@@ -1,0 +1,34 @@
+"""Annotations for all symbols made in a block."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from ._scope import Innermost, ScopeStack
+
+
+class AttrScope:
+    """In a `with` block, gives its annotations, and those of outer blocks, to each new symbol."""
+
+    _current: ClassVar[ScopeStack["AttrScope"]] = ScopeStack(lambda: AttrScope())  # noqa: PLW0108
+    current = Innermost(_current)
+
+    def __init__(self, **annotations: str) -> None:
+        self._attr = checked(annotations)
+
+    def get(self, attr: Mapping[str, str] | None) -> dict[str, str]:
+        """The scope's annotations, overridden by `attr`."""
+        return {**self._attr, **checked(attr or {})}
+
+    def __enter__(self) -> "AttrScope":
+        AttrScope._current.push(AttrScope(**AttrScope.current.get(self._attr)))
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        AttrScope._current.pop()
+
+
+def checked(annotations: Mapping[str, Any]) -> dict[str, str]:
+    for key, value in annotations.items():
+        if not isinstance(value, str):
+            raise ValueError(f"the attribute {key} must be a string, not {value!r}")
+    return dict(annotations)

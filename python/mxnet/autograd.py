@@ -1,0 +1,112 @@
+"""Gradients of imperative code.
+
+A backward pass differentiates what the forward pass did, in the mode in which it did it. The
+`train_mode` of `backward` and `grad` therefore changes no built-in operator's gradient.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+
+if TYPE_CHECKING:
+    from .ndarray import NDArray
+
+    Arrays = NDArray | Sequence[NDArray]
+    HeadGradients = NDArray | Sequence[NDArray | None] | None
+
+
+def is_recording() -> bool:
+    return _core.is_recording()
+
+
+def is_training() -> bool:
+    return _core.is_training()
+
+
+def set_recording(is_recording: bool) -> bool:
+    """Returns the previous state."""
+    return _core.set_recording(bool(is_recording))
+
+
+def set_training(train_mode: bool) -> bool:
+    """Returns the previous state."""
+    return _core.set_training(bool(train_mode))
+
+
+class _RecordingStateScope:
+    """Sets the thread's modes for a block. None leaves one as it is."""
+
+    def __init__(self, is_record: bool | None, train_mode: bool | None) -> None:
+        self._recording, self._training = is_record, train_mode
+        self._outer: list[tuple[bool, bool]] = []
+
+    def __enter__(self) -> None:
+        self._outer.append((is_recording(), is_training()))
+        if self._recording is not None:
+            set_recording(self._recording)
+        if self._training is not None:
+            set_training(self._training)
+
+    def __exit__(self, *exception: Any) -> None:
+        recording, training = self._outer.pop()
+        set_recording(recording)
+        set_training(training)
+
+
+def record(train_mode: bool = True) -> _RecordingStateScope:
+    """A block whose computations can be differentiated."""
+    return _RecordingStateScope(True, train_mode)
+
+
+def pause(train_mode: bool = False) -> _RecordingStateScope:
+    """A block that is not recorded."""
+    return _RecordingStateScope(False, train_mode)
+
+
+def train_mode() -> _RecordingStateScope:
+    """A block in which layers such as Dropout behave as in training."""
+    return _RecordingStateScope(None, True)
+
+
+def predict_mode() -> _RecordingStateScope:
+    """A block in which layers such as Dropout behave as in prediction."""
+    return _RecordingStateScope(None, False)
+
+
+def _listed(arrays: Any) -> list[Any]:
+    if arrays is None:
+        return []
+    return [arrays] if isinstance(arrays, _core.ArrayBase) else list(arrays)
+
+
+def mark_variables(variables: "Arrays", gradients: "Arrays", grad_reqs: str | Sequence[str] = "write") -> None:
+    """Has backward passes write or add each variable's gradient to the array given for it."""
+    marked = _listed(variables)
+    requests = [grad_reqs] * len(marked) if isinstance(grad_reqs, str) else grad_reqs
+    for variable, gradient, request in zip(marked, _listed(gradients), requests, strict=True):
+        _core.attach_gradient(variable, gradient, request)
+
+
+def backward(heads: "Arrays", head_grads: "HeadGradients" = None, retain_graph: bool = False, train_mode: bool = True) -> None:
+    """Computes the gradients of the marked variables. Head gradients are ones unless given."""
+    with _RecordingStateScope(None, train_mode):
+        _core.backward(_listed(heads), _listed(head_grads), bool(retain_graph))
+
+
+def grad(
+    heads: "Arrays",
+    variables: "Arrays",
+    head_grads: "HeadGradients" = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> list["NDArray"]:
+    """Returns a list of the variables' gradients, and leaves their `grad` arrays alone.
+
+    With `create_graph` the results can be differentiated in turn, and `retain_graph` is true
+    unless it is given.
+    """
+    retain = create_graph if retain_graph is None else retain_graph
+    with _RecordingStateScope(None, train_mode):
+        return _core.gradients(_listed(heads), _listed(head_grads), _listed(variables), bool(retain), bool(create_graph))

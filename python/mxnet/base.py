@@ -1,0 +1,74 @@
+"""Errors, element types and other names that the whole package uses."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._core import MXNetError, MXNetIndexError
+
+__all__ = ["MXNetError", "MXNetIndexError", "NotImplementedForSymbol", "data_dir", "integer_types", "mx_real_t", "numeric_types", "string_types"]
+
+string_types = (str,)
+integer_types = (int, np.integer)
+numeric_types = (float, int, np.generic)
+mx_real_t = np.float32
+
+FilePath = str | os.PathLike[str]
+
+BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+# By their numbers in files and in the C API.
+DTYPES: list[Any] = [
+    np.float32, np.float64, np.float16, np.uint8, np.int32, np.int8, np.int64, np.bool_,
+    np.int16, np.uint16, np.uint32, np.uint64, BFLOAT16,
+]
+_FLAGS = {np.dtype(dtype): flag for flag, dtype in enumerate(DTYPES)}
+
+
+class _NullType:
+    """The default of an operator's settings: one that has this value is not passed on."""
+
+    def __repr__(self) -> str:
+        return "_Null"
+
+    def __reduce__(self) -> str:
+        return "_Null"
+
+
+_Null: Any = _NullType()
+
+
+class NotImplementedForSymbol(MXNetError):  # noqa: N818
+    """Raised where a Symbol is used as if it had values."""
+
+    def __init__(self, function: Any, alias: str | None = None, *args: Any) -> None:
+        name = alias or getattr(function, "__name__", function)
+        super().__init__(f"{name} needs an NDArray: a Symbol has no values")
+
+
+def dtype_flag(dtype: Any) -> int:
+    """The number of a type that is given in any way that NumPy understands."""
+    described = BFLOAT16 if isinstance(dtype, str) and dtype == "bfloat16" else np.dtype(dtype)
+    flag = _FLAGS.get(described if described.isnative else described.newbyteorder())
+    if flag is None:
+        raise TypeError(f"an NDArray cannot hold the type {described}")
+    return flag
+
+
+def data_dir_default() -> str:
+    return str(Path.home() / ".mxnet")
+
+
+def data_dir() -> str:
+    """The folder for datasets and models: MXNET_HOME, or else ~/.mxnet."""
+    return os.environ.get("MXNET_HOME") or data_dir_default()
+
+
+def write_atomically(path: FilePath, contents: bytes) -> None:
+    """Replaces a file so that a failure leaves the old one whole."""
+    _core.write_atomically(os.fsencode(path), contents)
+
+
+_core.set_basics(DTYPES, dtype_flag, _Null)

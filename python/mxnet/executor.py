@@ -1,0 +1,136 @@
+"""Symbols that are bound to arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from . import _core, ndarray
+from .base import MXNetError
+from .context import Context
+from .ndarray import NDArray
+from .ndarray.ndarray import require_dense
+
+if TYPE_CHECKING:
+    from .symbol import Symbol
+
+Arrays = Sequence[NDArray] | Mapping[str, NDArray]
+Requests = str | Sequence[str] | Mapping[str, str]
+
+
+class Executor:
+    """Runs a symbol on the arrays that `Symbol.bind` or `Symbol.simple_bind` gave it."""
+
+    def __init__(self, symbol: "Symbol", ctx: Context, args: list[NDArray], grads: list[NDArray | None], requests: list[str], states: list[NDArray]) -> None:
+        self._symbol = symbol
+        self.arg_arrays, self.grad_arrays, self.aux_arrays = args, grads, states
+        self.arg_dict = dict(zip(symbol.list_arguments(), args, strict=True))
+        self.grad_dict = dict(zip(symbol.list_arguments(), grads, strict=True))
+        self.aux_dict = dict(zip(symbol.list_auxiliary_states(), states, strict=True))
+        arguments = zip(args, grads, requests, strict=True)
+        auxiliaries = ((state, None, "null") for state in states)
+        bindings = [next(auxiliaries if is_state else arguments) for _, is_state in symbol.handle.inputs()]
+        self._executor = _core.Executor(symbol.handle, ctx, bindings)
+        self.outputs: list[NDArray] = self._executor.outputs()
+
+    @property
+    def output_dict(self) -> dict[str, NDArray]:
+        return dict(zip(self._symbol.list_outputs(), self.outputs, strict=True))
+
+    def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
+        """Copies the given values into the arguments of their names, and computes `outputs`."""
+        for name, value in kwargs.items():
+            if name not in self.arg_dict:
+                raise TypeError(f"the symbol has no argument named {name}")
+            if value.shape != self.arg_dict[name].shape:
+                raise ValueError(f"{name} is bound with shape {self.arg_dict[name].shape}, not {value.shape}")
+            self.arg_dict[name][:] = value
+        self._executor.forward(bool(is_train))
+        return self.outputs
+
+    def backward(self, out_grads: NDArray | Arrays | None = None, is_train: bool = True) -> None:
+        """Differentiates the last forward pass, in the mode in which that ran.
+
+        The outputs' gradients are ones unless they are given.
+        """
+        if isinstance(out_grads, NDArray):
+            out_grads = [out_grads]
+        heads = [] if out_grads is None else _in_order(out_grads, self._symbol.list_outputs(), "out_grads")
+        self._executor.backward(heads)
+
+    def copy_params_from(self, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray] | None = None, allow_extra_params: bool = False) -> None:
+        """Copies values into the arguments and the auxiliary states of their names."""
+        for values, targets in ((arg_params, self.arg_dict), (aux_params or {}, self.aux_dict)):
+            for name, value in values.items():
+                if name in targets:
+                    value.copyto(targets[name])
+                elif not allow_extra_params:
+                    raise ValueError(f"the symbol has no such input as {name}")
+
+
+def _in_order(values: Any, names: list[str], role: str, optional: bool = False) -> list[Any]:
+    """A list or dict as a list. What an optional dict lacks is None."""
+    if isinstance(values, Mapping):
+        if not optional and (missing := [name for name in names if name not in values]):
+            raise ValueError(f"{role} lacks {missing}")
+        return [values.get(name) for name in names]
+    if not isinstance(values, list | tuple):
+        raise TypeError(f"{role} must be a list or a dict, not {type(values).__name__}")
+    if len(values) != len(names):
+        raise ValueError(f"{role} has {len(values)} items, but needs one for each of {names}")
+    return list(values)
+
+
+def _requests(grad_req: Requests, names: list[str]) -> list[str]:
+    if isinstance(grad_req, str):
+        return [grad_req] * len(names)
+    return [each or "null" for each in _in_order(grad_req, names, "grad_req", optional=True)]
+
+
+def bind(
+    self: "Symbol",
+    ctx: Context,
+    args: Arrays,
+    args_grad: Arrays | None = None,
+    grad_req: Requests = "write",
+    aux_states: Arrays | None = None,
+    group2ctx: Any = None,
+    shared_exec: Executor | None = None,
+) -> Executor:
+    """An executor on these arrays. An argument without an array in `args_grad` gets no gradient.
+
+    Executors share memory through the device's pool, so `shared_exec` is not needed.
+    """
+    if group2ctx:
+        raise NotImplementedError("group2ctx is not supported: a graph runs on one device")
+    names = self.list_arguments()
+    grads = _in_order(args_grad or {}, names, "args_grad", optional=True)
+    requests = ["null" if grad is None else request for grad, request in zip(grads, _requests(grad_req, names), strict=True)]
+    states = _in_order(aux_states or {}, self.list_auxiliary_states(), "aux_states")
+    return Executor(self, ctx, _in_order(args, names, "args"), grads, requests, states)
+
+
+def simple_bind(
+    self: "Symbol",
+    ctx: Context,
+    grad_req: Requests = "write",
+    type_dict: Mapping[str, Any] | None = None,
+    stype_dict: Mapping[str, str] | None = None,
+    group2ctx: Any = None,
+    shared_arg_names: Any = None,
+    shared_exec: Executor | None = None,
+    shared_buffer: Any = None,
+    **kwargs: Any,
+) -> Executor:
+    """An executor on new arrays of zeros, whose shapes follow from those given by name."""
+    if shared_arg_names or shared_exec is not None or shared_buffer is not None:
+        raise NotImplementedError("simple_bind cannot share arrays; pass the same ones to bind")
+    for stype in (stype_dict or {}).values():
+        require_dense(stype)
+    shapes, _ = self.handle.infer_shapes(self._known((), kwargs))
+    if undetermined := self._undetermined(shapes):
+        raise MXNetError(f"cannot infer the shapes of {undetermined} from {kwargs}")
+    dtypes, _ = self.handle.infer_types(dict(type_dict or {}), True)
+    arrays = [ndarray.zeros(shape, ctx, dtype) for (shape, _), dtype in zip(shapes, dtypes, strict=True)]
+    args, _, states = self._split(arrays, [])
+    requests = _requests(grad_req, self.list_arguments())
+    grads: Any = [None if request == "null" else ndarray.zeros_like(each) for each, request in zip(args, requests, strict=True)]
+    return bind(self, ctx, args, grads, requests, states, group2ctx)

@@ -1,0 +1,17 @@
+"""Arrays, and the operators that compute on them."""
+
+from typing import TYPE_CHECKING
+
+from . import _internal, image, op, random
+from .arithmetic import *  # noqa: F403
+from .cached_op import CachedOp
+from .creation import arange, array, empty, full, ones, zeros
+from .dlpack import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
+from .ndarray import NDArray, waitall
+from .op import *  # noqa: F403
+from .utils import load, load_frombuffer, save
+
+if TYPE_CHECKING:
+    from .._operators import Function
+
+    def __getattr__(name: str) -> Function: ...

@@ -1,0 +1,34 @@
+"""Symbols that are called on arrays."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from .. import _core
+from ..base import MXNetError
+from ..context import current_context
+from .ndarray import NDArray
+
+if TYPE_CHECKING:
+    from ..symbol import Symbol
+
+# These chose among MXNet's executors. Sennit has one, which always plans its memory.
+_PERFORMANCE_HINTS = frozenset(
+    "static_alloc static_shape inline_limit forward_bulk_size backward_bulk_size data_indices param_indices is_dynamic".split()
+)
+
+
+class CachedOp:
+    """Compiles a symbol for each set of shapes that it is called with. Autograd records it."""
+
+    def __init__(self, sym: "Symbol", flags: Iterable[tuple[str, Any]] = ()) -> None:
+        if unknown := dict(flags).keys() - _PERFORMANCE_HINTS:
+            raise MXNetError(f"unknown flags {sorted(unknown)}; there are {sorted(_PERFORMANCE_HINTS)}")
+        self._symbol = sym
+        self._graph = _core.CachedOp(sym.handle)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CachedOp, (self._symbol,)
+
+    def __call__(self, *args: NDArray, out: Any = None) -> Any:
+        """Takes the arrays in the order of `list_inputs`, and returns one array or a list."""
+        return self._graph.run(args, out, None if args else current_context())

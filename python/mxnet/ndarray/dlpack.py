@@ -1,0 +1,36 @@
+"""Arrays that share their memory with other libraries."""
+
+from typing import Any
+
+from .. import _core
+from .creation import array
+from .ndarray import NDArray
+
+to_dlpack_for_read = NDArray.to_dlpack_for_read
+to_dlpack_for_write = NDArray.to_dlpack_for_write
+
+
+def from_dlpack(dlpack: Any) -> NDArray:
+    """An array over the memory of a capsule, or of an object that has `__dlpack__`.
+
+    The memory must be row-major and on the host. If it is read-only, it is copied.
+    """
+    if isinstance(dlpack, NDArray):
+        return dlpack.detach()
+    if hasattr(dlpack, "__dlpack__"):
+        try:
+            dlpack = dlpack.__dlpack__(max_version=(1, 0))
+        except TypeError:  # Older producers know no versions.
+            dlpack = dlpack.__dlpack__()
+    return _core.from_dlpack(dlpack)
+
+
+def from_numpy(ndarray: Any, zero_copy: bool = True) -> NDArray:
+    """An array of the same type. With `zero_copy` it takes the memory, and NumPy may only read it."""
+    if zero_copy and not ndarray.flags.c_contiguous:
+        raise ValueError("only a C-contiguous array can be shared; pass zero_copy=False to copy it")
+    if not (zero_copy and ndarray.flags.writeable):
+        return array(ndarray, dtype=ndarray.dtype)
+    shared = from_dlpack(ndarray)
+    ndarray.flags.writeable = False
+    return shared

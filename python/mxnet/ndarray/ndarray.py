@@ -1,0 +1,208 @@
+"""The array class. Its properties and its arithmetic come from the native base."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core, _operators, autograd
+from ..base import DTYPES, dtype_flag
+from ..context import Context
+from . import _internal, indexing, op
+
+
+class NDArray(_core.ArrayBase):
+    """A dense array on some device.
+
+    Operations return at once and run in the background, in an order that gives the same results
+    as running them one by one. Reading values waits for them, and raises their errors.
+    """
+
+    __slots__ = ("__weakref__",)
+    __array_priority__ = 1000.0  # NumPy leaves `number * array` to this class.
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> _operators.Function: ...
+
+    def __init__(self, handle: "NDArray | None", writable: bool = True) -> None:
+        """Another object for the same array. Use `array`, `zeros` and the like to make one."""
+        if not writable:
+            raise NotImplementedError("there are no read-only arrays")
+        if handle is not None:
+            _core.share(self, handle)
+
+    @property
+    def stype(self) -> str:
+        return "default"
+
+    @property
+    def T(self) -> "NDArray":  # noqa: N802
+        """A copy with the axes reversed; the array itself if it has only one."""
+        return self if self.ndim < 2 else op.transpose(self)
+
+    def __repr__(self) -> str:
+        sizes = "x".join(map(str, self.shape))
+        return f"\n{self.asnumpy()}\n<{type(self).__name__} {sizes} @{self.context}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NDArray, (None,), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"handle": _core.array_to_bytes(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["handle"] is not None:
+            _core.array_from_bytes(self, state["handle"])
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("an array without axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["NDArray"]:
+        return (self[row] for row in range(len(self)))
+
+    def __bool__(self) -> bool:
+        if self.size > 1:
+            raise ValueError(f"an array of {self.size} elements is neither true nor false")
+        return self.size == 1 and bool(self.asscalar())
+
+    def __neg__(self) -> "NDArray":
+        return op.negative(self)
+
+    def __abs__(self) -> "NDArray":
+        return op.abs(self)
+
+    def __getitem__(self, key: Any) -> "NDArray":
+        """Indexes as NumPy does. A contiguous part shares the array's memory; others are copies."""
+        return indexing.read(self, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        indexing.write(self, key, value)
+
+    def wait_to_read(self) -> None:
+        """Waits until the values have been computed."""
+        _core.wait_to_read(self)
+
+    def asnumpy(self) -> Any:
+        """A copy of the values."""
+        values = np.empty(self.shape, self.dtype)
+        _core.copy_to_host(self, values)
+        return values
+
+    def asscalar(self) -> Any:
+        """The only element, as a NumPy scalar."""
+        if self.size != 1:
+            raise ValueError(f"an array of shape {self.shape} is not a scalar")
+        return self.asnumpy().flat[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("an NDArray becomes a NumPy array by copying; use from_dlpack to share")
+        return self.asnumpy() if dtype is None else self.asnumpy().astype(dtype, copy=False)
+
+    def astype(self, dtype: Any, copy: bool = True) -> "NDArray":
+        if not copy and DTYPES[dtype_flag(dtype)] is self.dtype:
+            return self
+        return op.cast(self, dtype=DTYPES[dtype_flag(dtype)])
+
+    def copy(self) -> "NDArray":
+        return self.copyto(self.context)
+
+    def copyto(self, other: "NDArray | Context") -> "NDArray":
+        """Copies into an array of the same shape, or into a new array on a device."""
+        if isinstance(other, Context):
+            return _core.copy_to_device(self, other)
+        if not isinstance(other, NDArray):
+            raise TypeError(f"cannot copy to a {type(other).__name__}")
+        _core.copy_into(self if self.dtype is other.dtype else self.astype(other.dtype), other)
+        return other
+
+    def as_in_context(self, context: Context) -> "NDArray":
+        """The array itself if it is on that device, and otherwise a copy there."""
+        return self if self.context == context else self.copyto(context)
+
+    def as_nd_ndarray(self) -> "NDArray":
+        return self
+
+    def tostype(self, stype: str) -> "NDArray":
+        require_dense(stype)
+        return self.copy()
+
+    def reshape(self, *shape: Any, **kwargs: Any) -> "NDArray":
+        """The same memory in another shape, which may hold the codes of `mx.nd.reshape`."""
+        if unknown := kwargs.keys() - {"shape", "reverse"}:
+            raise TypeError(f"reshape takes no arguments named {sorted(unknown)}")
+        codes = shape[0] if len(shape) == 1 else shape or kwargs.get("shape", ())
+        return _core.reshaped_view(self, codes, bool(kwargs.get("reverse")))
+
+    def _reshaped(self, copy: "NDArray", inplace: bool) -> "NDArray":
+        return _core.view(self, copy.shape, 0) if inplace else copy
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> "NDArray":
+        """With an axis of size 1 inserted. The result shares the memory if `inplace` is set."""
+        return self._reshaped(op.expand_dims(self, axis), inplace)
+
+    def flatten(self, inplace: bool = False) -> "NDArray":
+        """With all axes after the first merged. The result shares the memory if `inplace` is set."""
+        return self._reshaped(op.flatten(self), inplace)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> "NDArray":
+        """Without axes of size 1. The result shares the memory if `inplace` is set."""
+        return self._reshaped(op.squeeze(self, axis), inplace)
+
+    def broadcast_to(self, shape: Any) -> "NDArray":
+        """A copy, repeated along its axes of size 1 and along new leading ones."""
+        padded = (1,) * (len(shape) - self.ndim) + self.shape
+        if len(padded) != len(shape) or any(size not in (1, new) and new for size, new in zip(padded, shape, strict=True)):
+            raise ValueError(f"cannot broadcast shape {self.shape} to {tuple(shape)}")
+        return op.broadcast_to(_core.view(self, padded, 0), shape=tuple(shape))
+
+    def broadcast_like(self, other: "NDArray") -> "NDArray":
+        return self.broadcast_to(other.shape)
+
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Gives the array a `grad` of zeros, which backward passes write or add to."""
+        require_dense(stype)
+        zeros = _internal._zeros(shape=self.shape, ctx=self.context, dtype=self.dtype)
+        _core.attach_gradient(self, _core.view(zeros, self.shape, 0), grad_req)
+
+    def detach(self) -> "NDArray":
+        """The same memory, without the history that autograd recorded."""
+        return _core.detach(self)
+
+    def backward(self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True) -> None:
+        """`autograd.backward` with this array as the only head."""
+        autograd.backward(self, out_grad, retain_graph, train_mode)
+
+    def to_dlpack_for_read(self) -> Any:
+        """A DLPack capsule for the memory, once all writes to it have ended."""
+        return _core.to_dlpack(self, False, False)
+
+    def to_dlpack_for_write(self) -> Any:
+        """A DLPack capsule for the memory, once all reads and writes have ended."""
+        return _core.to_dlpack(self, True, False)
+
+    def __dlpack__(self, *, stream: Any = None, max_version: tuple[int, int] | None = None, dl_device: Any = None, copy: bool | None = None) -> Any:
+        if stream is not None or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("an NDArray is shared on its own device only, and on no stream")
+        versioned = max_version is not None and max_version[0] >= 1
+        return _core.to_dlpack(self.copy() if copy else self, True, versioned)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (2, self.context.device_id) if self.context.device_type == "gpu" else (1, 0)
+
+
+def require_dense(stype: str | None) -> None:
+    if stype not in (None, "default"):
+        raise NotImplementedError(f"the storage type {stype!r} is not supported")
+
+
+def waitall() -> None:
+    """Waits for all operations, and raises the first error that no other wait has raised."""
+    _core.wait_all()
+
+
+_operators.add_methods(NDArray, op)
+_core.set_array_class(NDArray)

@@ -1,0 +1,32 @@
+// The native base of mxnet.ndarray.NDArray. It is a plain CPython type, so that arithmetic goes
+// from the interpreter's slots straight to the engine.
+#pragma once
+
+#include <optional>
+
+#include "interpreter.h"
+#include "runtime/tape.h"
+
+namespace sennit::python {
+
+// Null for any other object. Throws for an NDArray that holds no array.
+Tensor* TensorIn(nb::handle object);
+// Throws a TypeError, which mentions `role`, for any other object.
+Tensor& RequireTensor(nb::handle object, std::string_view role);
+// Gives an NDArray object another tensor.
+void Rebind(nb::handle object, Tensor tensor);
+
+nb::object Wrap(Tensor tensor);
+// One NDArray, or a list of several.
+nb::object WrapResults(Tensors results);
+
+// The items of an NDArray, a list or a tuple, which must outlive the result. None has no items.
+SmallVector<Tensor*, 4> TensorsIn(nb::handle arrays, std::string_view role);
+
+nb::tuple TupleOf(const Shape& shape);
+Shape ShapeFrom(nb::handle sizes);
+
+// The value of a Python or NumPy number.
+std::optional<double> NumberIn(nb::handle object);
+
+}  // namespace sennit::python

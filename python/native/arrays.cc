@@ -1,0 +1,91 @@
+// Making, copying, viewing and storing arrays.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "array_type.h"
+#include "io/params.h"
+#include "runtime/invoke.h"
+
+namespace sennit::python {
+namespace {
+
+// The memory of a contiguous Python buffer.
+class BorrowedBytes {
+ public:
+  BorrowedBytes(nb::handle owner, int flags) {
+    if (PyObject_GetBuffer(owner.ptr(), &view_, flags) != 0) throw nb::python_error();
+  }
+  BorrowedBytes(const BorrowedBytes&) = delete;
+  BorrowedBytes& operator=(const BorrowedBytes&) = delete;
+  ~BorrowedBytes() { PyBuffer_Release(&view_); }
+
+  std::span<std::byte> bytes() const { return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)}; }
+  std::string_view text() const { return {static_cast<const char*>(view_.buf), static_cast<size_t>(view_.len)}; }
+
+ private:
+  Py_buffer view_{};
+};
+
+// A copy of the handle, which stays valid if the object is rebound while the lock is released.
+NDArray ArrayIn(nb::handle object) { return RequireTensor(object, "the argument").array; }
+
+std::string PathIn(const nb::bytes& path) { return {path.c_str(), path.size()}; }
+
+nb::object ListOrDict(NamedArrays contents) {
+  nb::list list;
+  nb::dict dict;
+  for (size_t i = 0; i < contents.arrays.size(); ++i) {
+    const nb::object array = Wrap({std::move(contents.arrays[i])});
+    if (contents.names.empty()) {
+      list.append(array);
+      continue;
+    }
+    const std::string& name = contents.names[i];
+    const nb::object key = nb::steal(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "surrogateescape"));
+    dict[key] = array;
+  }
+  return contents.names.empty() ? nb::object(list) : nb::object(dict);
+}
+
+}  // namespace
+
+void BindArrays(nb::module_& m) {
+  m.def("empty", [](nb::handle shape, nb::handle dtype, nb::handle context) {
+    return Wrap({NDArray(ShapeFrom(shape), DTypeFrom(dtype), ContextFrom(context))});
+  });
+  m.def("share", [](nb::handle target, nb::handle source) { Rebind(target, RequireTensor(source, "the handle")); });
+  m.def("detach", [](nb::handle array) { return Wrap({ArrayIn(array)}); });
+  m.def("wait_to_read", [](nb::handle array) { ArrayIn(array).WaitToRead(); });
+
+  m.def("copy_from_host", [](nb::handle array, nb::handle source) {
+    RequireWritable(RequireTensor(array, "the target"));
+    ArrayIn(array).CopyFromHost(BorrowedBytes(source, PyBUF_SIMPLE).bytes());
+  });
+  m.def("copy_to_host", [](nb::handle array, nb::handle target) { ArrayIn(array).CopyToHost(BorrowedBytes(target, PyBUF_WRITABLE).bytes()); });
+  m.def("copy_into", [](nb::handle source, nb::handle target) { CopyInto(RequireTensor(source, "the source"), RequireTensor(target, "the target")); });
+  m.def("copy_to_device", [](nb::handle source, nb::handle context) { return Wrap(CopyOf(RequireTensor(source, "the source"), ContextFrom(context))); });
+
+  m.def("view", [](nb::handle array, nb::handle shape, int64_t first) { return Wrap(ViewOf(RequireTensor(array, "the array"), ShapeFrom(shape), first)); });
+  m.def("reshaped_view", [](nb::handle array, nb::handle codes, bool reverse) {
+    Tensor& tensor = RequireTensor(array, "the array");
+    OperatorCall call(GetOperator("Reshape"));
+    call.Set("shape", TupleText(ShapeFrom(codes))).Set("reverse", reverse ? "1" : "0");
+    return Wrap(ViewOf(tensor, call.Compile({{&tensor}})->outputs()[0].shape));
+  });
+
+  m.def("load_arrays", [](const nb::bytes& path) { return ListOrDict(LoadArrays(PathIn(path))); });
+  m.def("parse_arrays", [](nb::handle bytes) { return ListOrDict(ParseArrays(BorrowedBytes(bytes, PyBUF_SIMPLE).text())); });
+  m.def("save_arrays", [](const nb::bytes& path, const nb::list& arrays, const std::vector<nb::bytes>& names) {
+    NamedArrays contents;
+    for (const Tensor* tensor : TensorsIn(arrays, "each item to save")) contents.arrays.push_back(tensor->array);
+    for (const nb::bytes& name : names) contents.names.emplace_back(name.c_str(), name.size());
+    SaveArrays(PathIn(path), contents);
+  });
+  m.def("array_to_bytes", [](nb::handle array) {
+    const std::string bytes = ArrayToBytes(ArrayIn(array));
+    return nb::bytearray(bytes.data(), bytes.size());
+  });
+  m.def("array_from_bytes", [](nb::handle target, nb::handle bytes) { Rebind(target, {ArrayFromBytes(BorrowedBytes(bytes, PyBUF_SIMPLE).text())}); });
+}
+
+}  // namespace sennit::python

@@ -1,0 +1,60 @@
+// Where C++ meets the interpreter: exceptions, the global lock, and the package's own classes.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <array>
+#include <memory>
+
+#include "base/dtype.h"
+#include "base/function_ref.h"
+#include "device/context.h"
+
+namespace sennit::python {
+
+namespace nb = nanobind;
+
+// Set by the package as it is imported, and never freed.
+struct PackageObjects {
+  nb::handle array_class;
+  nb::handle symbol_class;
+  nb::handle context_class;
+  nb::handle current_context;
+  nb::handle dtype_flag;  // A function from whatever names a dtype to its number.
+  nb::handle omitted;     // `_Null`: an argument that counts as not given.
+  nb::handle numpy_scalar;
+  std::array<nb::handle, kNumDTypes> dtypes;
+};
+PackageObjects& Package();
+
+Context ContextFrom(nb::handle context);
+nb::handle ContextObject(Context context);
+DType DTypeFrom(nb::handle dtype);
+
+// Inside a catch block: makes the current exception Python's.
+void RaiseCurrentException() noexcept;
+
+// For functions that CPython calls directly. `body` returns an nb::object.
+template <class Body>
+PyObject* Guarded(Body&& body) noexcept {
+  try {
+    return body().release().ptr();
+  } catch (...) {
+    RaiseCurrentException();
+    return nullptr;
+  }
+}
+
+// Calls `release(resource)`, with the lock held, once the result is dropped on any thread.
+std::shared_ptr<void> ReleasedUnderLock(void* resource, void (*release)(void*));
+
+// Each adds its part of the module.
+void BindInterpreter(nb::module_& m);
+void BindArrayType(nb::module_& m);
+void BindArrays(nb::module_& m);
+void BindAutograd(nb::module_& m);
+void BindDLPack(nb::module_& m);
+void BindOperators(nb::module_& m);
+void BindSymbols(nb::module_& m);
+
+}  // namespace sennit::python

@@ -1,0 +1,183 @@
+// The registry, and the calling convention that the functions of mx.nd and mx.sym share.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "array_type.h"
+#include "runtime/invoke.h"
+#include "symbol/symbol.h"
+
+namespace sennit::python {
+namespace {
+
+std::string_view TextIn(nb::handle string) {
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+  if (text == nullptr) throw nb::python_error();
+  return {text, static_cast<size_t>(size)};
+}
+
+// As `str` gives it, except that the items of a sequence are not shown by their `repr`.
+void AppendText(nb::handle value, std::string& text) {
+  const bool is_tuple = PyTuple_Check(value.ptr());
+  if (int64_t integer = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, integer)) {
+    text += fmt::format_int(integer).c_str();
+  } else if (is_tuple || PyList_Check(value.ptr())) {
+    text += is_tuple ? '(' : '[';
+    size_t count = 0;
+    for (const nb::handle item : value) {
+      if (count++ > 0) text += ", ";
+      if (PyLong_CheckExact(item.ptr())) {
+        AppendText(item, text);
+      } else {
+        text += TextIn(nb::str(item));
+      }
+    }
+    text += !is_tuple ? "]" : count == 1 ? ",)" : ")";
+  } else {
+    text += TextIn(nb::str(value));
+  }
+}
+
+std::string SettingText(std::string_view name, nb::handle value) {
+  if (name == "dtype" && !value.is_none() && !PyUnicode_Check(value.ptr())) return std::string(NameOf(DTypeFrom(value)));
+  std::string text;
+  AppendText(value, text);
+  return text;
+}
+
+// One call, sorted. Positional arguments are the inputs and then the settings, in their order.
+struct Arguments {
+  Arguments(const Operator& op, const nb::tuple& args, const nb::dict& kwargs) {
+    const size_t num_inputs = op.is_variadic ? args.size() : op.inputs.size();
+    const std::deque<Attribute>& attributes = op.schema.attributes();
+    if (args.size() > num_inputs + attributes.size()) {
+      throw nb::type_error(fmt::format("{} takes at most {} positional arguments", op.name, num_inputs + attributes.size()).c_str());
+    }
+    inputs.resize(num_inputs, nb::handle(Py_None));
+    for (size_t i = 0; i < args.size(); ++i) {
+      if (i < num_inputs) {
+        inputs[i] = args[i];
+      } else {
+        AddSetting(attributes[i - num_inputs].name(), args[i]);
+      }
+    }
+    for (const auto [key, value] : kwargs) {
+      const std::string_view name = TextIn(key);
+      const auto input = static_cast<size_t>(std::ranges::find(op.inputs, name, &InputSpec::name) - op.inputs.begin());
+      const bool is_input = !op.is_variadic && input < num_inputs;
+      if (is_input ? input < args.size() : std::ranges::count(settings, name, &Setting::name) > 0) {
+        throw nb::type_error(fmt::format("{} got two values for '{}'", op.name, name).c_str());
+      }
+      if (is_input) {
+        inputs[input] = value;
+      } else if (name == "out") {
+        out = value;
+      } else if (name != "name") {
+        AddSetting(name, value);
+      }
+    }
+  }
+
+  void AddSetting(std::string_view name, nb::handle value) {
+    const bool is_default = value.is(Package().omitted) || (value.is_none() && (name == "ctx" || name == "dtype"));
+    if (!is_default) settings.push_back({name, value});
+  }
+
+  struct Setting {
+    std::string_view name;
+    nb::handle value;
+  };
+
+  SmallVector<nb::handle, 6> inputs;  // None where one is not given.
+  SmallVector<Setting, 12> settings;
+  nb::handle out = Py_None;
+};
+
+nb::object CallOnArrays(const Operator& op, const nb::tuple& args, const nb::dict& kwargs) {
+  const Arguments arguments(op, args, kwargs);
+  SmallVector<Tensor*, 6> inputs;
+  for (size_t i = 0; i < arguments.inputs.size(); ++i) {
+    const nb::handle input = arguments.inputs[i];
+    if (input.is_none() && !op.is_variadic) continue;
+    if (inputs.size() < i) Fail("{}: the input {} is missing", op.name, op.inputs[inputs.size()].name);
+    Tensor* tensor = TensorIn(input);
+    inputs.push_back(tensor != nullptr ? tensor : &RequireTensor(input, fmt::format("input {} of {}", i, op.name)));
+  }
+  OperatorCall call(op);
+  if (inputs.empty()) call.On(ContextFrom(Package().current_context()));
+  for (const auto& [name, value] : arguments.settings) {
+    const std::optional<double> number = op.scalars.empty() ? std::nullopt : NumberIn(value);
+    if (!number || !call.SetScalar(name, *number)) call.Set(name, SettingText(name, value));
+  }
+  // The tuple keeps the arrays alive, whatever other threads do to a list.
+  const nb::object out = PyList_Check(arguments.out.ptr()) ? nb::tuple(arguments.out) : nb::borrow(arguments.out);
+  const auto targets = TensorsIn(out, "out");
+  Tensors results = call.Run(inputs, targets);
+  return targets.empty() ? WrapResults(std::move(results)) : nb::borrow(arguments.out);
+}
+
+nb::object CallOnSymbols(const Operator& op, std::string name, const Attributes& annotations, const nb::tuple& args, const nb::dict& kwargs) {
+  const Arguments arguments(op, args, kwargs);
+  Require(arguments.out.is_none(), "{}: a symbol cannot be written to `out`", op.name);
+  const auto is_symbol = [](nb::handle object) { return nb::isinstance(object, Package().symbol_class); };
+  const auto symbol_in = [&](nb::handle object) {
+    if (is_symbol(object)) return nb::cast<Symbol>(object.attr("handle"));
+    throw nb::type_error(fmt::format("the inputs of {} must be Symbols, not {}", op.name, nb::inst_name(object).c_str()).c_str());
+  };
+  std::vector<Symbol> positional;
+  std::map<std::string, Symbol> named;
+  for (size_t i = 0; i < arguments.inputs.size(); ++i) {
+    if (op.is_variadic) {
+      positional.push_back(symbol_in(arguments.inputs[i]));
+    } else if (!arguments.inputs[i].is_none()) {
+      named[op.inputs[i].name] = symbol_in(arguments.inputs[i]);
+    }
+  }
+  Attributes settings;
+  for (const auto& [key, value] : arguments.settings) {
+    if (is_symbol(value)) {
+      named[std::string(key)] = symbol_in(value);
+    } else {
+      settings[std::string(key)] = SettingText(key, value);
+    }
+  }
+  return Package().symbol_class(Symbol::Apply(op, std::move(name), settings, annotations, positional, named));
+}
+
+}  // namespace
+
+void BindOperators(nb::module_& m) {
+  nb::class_<Attribute>(m, "Attribute")
+      .def_prop_ro("name", &Attribute::name)
+      .def_prop_ro("type", &Attribute::TypeName)
+      .def_prop_ro("default", &Attribute::default_text)
+      .def_prop_ro("doc", &Attribute::doc);
+
+  nb::class_<Operator>(m, "Operator")
+      .def_ro("name", &Operator::name)
+      .def_ro("aliases", &Operator::aliases)
+      .def_ro("doc", &Operator::doc)
+      .def_ro("is_variadic", &Operator::is_variadic)
+      .def_prop_ro("inputs", [](const Operator& op) {
+            std::vector<std::string_view> names;
+            for (const InputSpec& input : op.inputs) names.push_back(input.name);
+            return names;
+          })
+      .def_prop_ro("attributes", [](const Operator& op) { return std::vector(op.schema.attributes().begin(), op.schema.attributes().end()); })
+      .def("on_arrays", CallOnArrays)
+      .def("on_symbols", CallOnSymbols);
+
+  m.def("find_operator", GetOperator, nb::rv_policy::reference);
+  m.def("list_operators", [] {
+    std::vector<std::string_view> names;
+    for (const Operator* op : ListOperators()) names.push_back(op->name);
+    return names;
+  });
+}
+
+}  // namespace sennit::python
