@@ -85,7 +85,7 @@ class Plan::Construction {
 
   void FindCacheable(const std::vector<bool>& parameters) {
     Constancy constancy(parameters);
-    std::ranges::copy(parameters, cacheable_.begin());
+    std::copy(parameters.begin(), parameters.end(), cacheable_.begin());
     for (const Graph::Node& node : graph_.nodes) {
       const bool reads_parameter = std::ranges::any_of(node.inputs, [&](ValueId input) { return cacheable_[input]; });
       for (const ValueId output : node.outputs) {
