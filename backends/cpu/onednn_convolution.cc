@@ -1,4 +1,5 @@
 // Float32 convolutions by oneDNN.
+#include "base/thread_pool.h"
 #include "onednn_support.h"
 
 namespace sennit::onednn {
@@ -23,6 +24,27 @@ Desc PlainWeightDesc(Shape shape, int64_t groups) {
   }
   const Shape strides = StridesOf(shape);
   return {Sizes(shape.begin(), shape.end()), kFloat, Sizes(strides.begin(), strides.end())};
+}
+
+// The two cases in which the portable kernel, a matrix product with patches, measures faster.
+
+// oneDNN computes whole vectors of channels for every pixel of the input, although without
+// padding many of those lie under few windows.
+bool InputGradientWastesHalf(const Convolution& convolution, const Convolution::Arrays& arrays) {
+  constexpr int64_t kLanes = 8;
+  const Window& w = convolution.window();
+  const int64_t channels = arrays.input.shape.back();
+  const Dim computed = Product(w.input) * (CeilDiv(channels, kLanes) * kLanes);
+  const Dim useful = Product(w.output) * Product(ToDims(w.stride)) * channels;
+  return convolution.groups() == 1 && arrays.input.shape[0] >= NumThreads() && computed.value() >= 2 * useful.value();
+}
+
+// Before AVX-512, its weight gradient keeps up with the BLAS only while patches are narrow.
+bool WeightGradientLags(const Convolution& convolution, const Convolution::Arrays& arrays) {
+  constexpr int64_t kWidePatch = 200;
+  const auto isa = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
+  const auto avx512 = static_cast<unsigned>(dnnl::cpu_isa::avx512_core);
+  return (isa & avx512) != avx512 && convolution.groups() == 1 && AxisSplit(arrays.weights.shape, 0).inner >= kWidePatch;
 }
 
 class Problem {
@@ -93,11 +115,12 @@ class Problem {
 }  // namespace
 
 std::optional<Kernel> ConvolutionKernel(const Convolution& convolution, const KernelRequest& request) {
-  const Problem problem(convolution, convolution.ArraysOf(request.signature));
+  const Convolution::Arrays arrays = convolution.ArraysOf(request.signature);
+  const Problem problem(convolution, arrays);
   switch (convolution.role()) {
     case Convolution::Role::kForward: return problem.Forward(convolution.epilogue());
-    case Convolution::Role::kInputGradient: return problem.InputGradient();
-    default: return problem.WeightGradient();
+    case Convolution::Role::kInputGradient: return InputGradientWastesHalf(convolution, arrays) ? std::nullopt : problem.InputGradient();
+    default: return WeightGradientLags(convolution, arrays) ? std::nullopt : problem.WeightGradient();
   }
 }
 

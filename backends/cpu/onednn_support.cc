@@ -1,5 +1,6 @@
 #include "onednn_support.h"
 
+#include <limits>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
 #include "base/environment.h"
@@ -45,7 +46,12 @@ const dnnl::engine& Engine() {
 dnnl::primitive_attr AttributesFor(const Epilogue& epilogue, const Desc& result) {
   dnnl::post_ops steps;
   if (epilogue.residual) steps.append_binary(dnnl::algorithm::binary_add, result);
-  if (epilogue.relu) steps.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+  if (epilogue.relu) {
+    // oneDNN's own ReLU turns NaN into 0, which would hide a diverged network. This is
+    // |x * step(x)|, which keeps it, at the price of turning -infinity into NaN too.
+    steps.append_eltwise(dnnl::algorithm::eltwise_hardswish, std::numeric_limits<float>::max(), 0);
+    steps.append_eltwise(dnnl::algorithm::eltwise_abs, 0, 0);
+  }
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(steps);
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);

@@ -42,25 +42,23 @@ def _docstring(operator: _core.Operator, input_type: str) -> str:
     return "\n".join(lines)
 
 
-def _in_namespace(namespace: str) -> Iterator[tuple[_core.Operator, str, str]]:
-    """Each operator that belongs there, with its name in the registry and its name there."""
+def _in_namespace(namespace: str) -> Iterator[tuple[_core.Operator, str]]:
+    """Each operator that belongs there, with its name there."""
     for canonical in _core.list_operators():
         operator = _core.find_operator(canonical)
         for name in (canonical, *operator.aliases):
-            if namespace == "op" and not name.startswith("_"):
-                yield operator, name, name
-            elif namespace == "_internal" and name.startswith("_"):
-                yield operator, name, name
+            if namespace == ("_internal" if name.startswith("_") else "op"):
+                yield operator, name
             elif name.startswith(f"_{namespace}_"):
-                yield operator, name, name.removeprefix(f"_{namespace}_")
+                yield operator, name.removeprefix(f"_{namespace}_")
 
 
 def populate(module_name: str, make: Maker, input_type: str, extras: tuple[str, ...]) -> None:
     """Fills a module such as `mxnet.ndarray.op`, `._internal` or `.image`."""
     members = vars(sys.modules[module_name])
     exported = members.setdefault("__all__", [])
-    for operator, registered, name in _in_namespace(module_name.rpartition(".")[2]):
-        function = make(operator, registered)
+    for operator, name in _in_namespace(module_name.rpartition(".")[2]):
+        function = make(operator, name)
         function.__name__ = function.__qualname__ = name
         function.__module__ = module_name
         function.__doc__ = _docstring(operator, input_type)

@@ -1,5 +1,6 @@
 """Symbols that are bound to arrays."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,7 @@ class Executor:
     """Runs a symbol on the arrays that `Symbol.bind` or `Symbol.simple_bind` gave it."""
 
     def __init__(self, symbol: "Symbol", ctx: Context, args: list[NDArray], grads: list[NDArray | None], requests: list[str], states: list[NDArray]) -> None:
-        self._symbol = symbol
+        self._symbol, self._ctx, self._requests = symbol, ctx, requests
         self.arg_arrays, self.grad_arrays, self.aux_arrays = args, grads, states
         self.arg_dict = dict(zip(symbol.list_arguments(), args, strict=True))
         self.grad_dict = dict(zip(symbol.list_arguments(), grads, strict=True))
@@ -55,6 +56,33 @@ class Executor:
             out_grads = [out_grads]
         heads = [] if out_grads is None else _in_order(out_grads, self._symbol.list_outputs(), "out_grads")
         self._executor.backward(heads)
+
+    def reshape(self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any) -> "Executor":
+        """An executor for other input shapes, which shares this one's memory where that suffices.
+
+        Arrays that are not named may change their shapes only with `partial_shaping`, and any
+        array may grow only with `allow_up_sizing`.
+        """
+        arg_shapes, _, aux_shapes = self._symbol.infer_shape(**kwargs)
+        if arg_shapes is None:
+            raise MXNetError(f"the shapes {kwargs} do not determine all others")
+
+        def resized(name: str, array: Any, shape: tuple[int, ...]) -> Any:
+            if array is None or array.shape == shape:
+                return array
+            if name not in kwargs and not partial_shaping:
+                raise MXNetError(f"{name} would change from {array.shape} to {shape}; allow that with partial_shaping=True")
+            if math.prod(shape) <= array.size:
+                return _core.view(array, shape, 0)
+            if not allow_up_sizing:
+                raise MXNetError(f"{name} would grow from {array.shape} to {shape}; allow that with allow_up_sizing=True")
+            return ndarray.zeros(shape, array.context, array.dtype)
+
+        names = self._symbol.list_arguments()
+        args = list(map(resized, names, self.arg_arrays, arg_shapes))
+        grads = list(map(resized, names, self.grad_arrays, arg_shapes))
+        states = list(map(resized, self._symbol.list_auxiliary_states(), self.aux_arrays, aux_shapes))
+        return Executor(self._symbol, self._ctx, args, grads, self._requests, states)
 
     def copy_params_from(self, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray] | None = None, allow_extra_params: bool = False) -> None:
         """Copies values into the arguments and the auxiliary states of their names."""

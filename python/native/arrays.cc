@@ -41,7 +41,11 @@ nb::object ListOrDict(NamedArrays contents) {
       continue;
     }
     const std::string& name = contents.names[i];
-    const nb::object key = nb::steal(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "surrogateescape"));
+    const nb::object key = nb::steal(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), nullptr));
+    if (!key) {
+      PyErr_Clear();
+      Fail("the name of array {}, '{}', is not UTF-8", i, Excerpt(name));
+    }
     dict[key] = array;
   }
   return contents.names.empty() ? nb::object(list) : nb::object(dict);
@@ -73,7 +77,10 @@ void BindArrays(nb::module_& m) {
     return Wrap(ViewOf(tensor, call.Compile({{&tensor}})->outputs()[0].shape));
   });
 
-  m.def("load_arrays", [](const nb::bytes& path) { return ListOrDict(LoadArrays(PathIn(path))); });
+  m.def("load_arrays", [](const nb::bytes& path) {
+    NamedArrays contents = LoadArrays(PathIn(path));
+    return About(PathIn(path), [&] { return ListOrDict(std::move(contents)); });
+  });
   m.def("parse_arrays", [](nb::handle bytes) { return ListOrDict(ParseArrays(BorrowedBytes(bytes, PyBUF_SIMPLE).text())); });
   m.def("save_arrays", [](const nb::bytes& path, const nb::list& arrays, const std::vector<nb::bytes>& names) {
     NamedArrays contents;

@@ -17,7 +17,7 @@ template <class T>
 class PatchProducts {
  public:
   PatchProducts(const Convolution& convolution, const Convolution::Arrays& arrays)
-      : walk_(convolution.window()),
+      : walk_(convolution.window(), /*merge_taps=*/convolution.groups() == 1),
         batch_(arrays.input.shape[0]),
         groups_(convolution.groups()),
         inputs_(arrays.weights.shape[1]),
@@ -55,8 +55,8 @@ class PatchProducts {
       ForEachBlock(begin * per_image, end * per_image, [&](int64_t first, int64_t rows, int64_t group, T* patches) {
         Gemm<T>(rows, width_, outputs_, {dy + OutputOffset(first, group), groups_ * outputs_},
                 {w + group * outputs_ * width_, width_}, patches, width_);
-        ForEachTap(first, rows, group, [&](int64_t in_patches, int64_t in_image) {
-          for (int64_t c = 0; c < inputs_; ++c) dx[in_image + c] += patches[in_patches + c];
+        ForEachRun(first, rows, group, [&](int64_t in_patches, int64_t in_image, int64_t count) {
+          add_(count, dx + in_image, dx + in_image, patches + in_patches, nullptr);
         });
       });
     });
@@ -79,7 +79,7 @@ class PatchProducts {
   }
 
  private:
-  static constexpr int64_t kPatchElements = 1 << 17;
+  static constexpr int64_t kPatchElements = 1 << 16;
   static constexpr int64_t kMinBlock = 64;
   static constexpr int64_t kMaxBlock = 1024;
 
@@ -96,32 +96,29 @@ class PatchProducts {
     }
   }
 
-  // Calls visit(offset in the patches, offset in the images) for each run of input channels.
+  // Calls visit(offset in the patches, offset in the images, elements) for each contiguous part.
   template <class Visit>
-  void ForEachTap(int64_t first, int64_t rows, int64_t group, Visit visit) const {
-    WindowWalk::Position position = walk_.PositionOf(first % walk_.output_pixels());
-    for (int64_t row = 0; row < rows; ++row, walk_.Advance(position)) {
-      const int64_t image = (first + row) / walk_.output_pixels() * walk_.input_pixels();
-      walk_.ForEachTap(position, [&](int64_t tap, int64_t pixel) {
-        visit(row * width_ + tap * inputs_, ((image + pixel) * groups_ + group) * inputs_);
-      });
+  void ForEachRun(int64_t first, int64_t rows, int64_t group, Visit visit) const {
+    WindowWalk walk = walk_;
+    walk.MoveTo(first);
+    for (int64_t row = 0; row < rows; ++row, walk.Advance()) {
+      for (const WindowWalk::Run& run : walk.runs()) {
+        visit(row * width_ + run.tap * inputs_, ((walk.origin() + run.pixel) * groups_ + group) * inputs_, run.length * inputs_);
+      }
     }
   }
 
   void Extract(const T* x, int64_t first, int64_t rows, int64_t group, T* patches) const {
     int64_t filled = 0;
-    ForEachTap(first, rows, group, [&](int64_t in_patches, int64_t in_image) {
+    ForEachRun(first, rows, group, [&](int64_t in_patches, int64_t in_image, int64_t count) {
       if (filled != in_patches) std::fill(patches + filled, patches + in_patches, T{});
-      if (inputs_ == 1) {
-        patches[in_patches] = x[in_image];
-      } else {
-        std::copy_n(x + in_image, inputs_, patches + in_patches);
-      }
-      filled = in_patches + inputs_;
+      std::copy_n(x + in_image, count, patches + in_patches);
+      filled = in_patches + count;
     });
     std::fill(patches + filled, patches + rows * width_, T{});
   }
 
+  Loop add_ = FunctionLoop(fn::kId<fn::Add>, sizeof(T) == sizeof(float) ? DType::kFloat32 : DType::kFloat64);
   WindowWalk walk_;
   int64_t batch_;
   int64_t groups_;

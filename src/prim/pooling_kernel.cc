@@ -1,7 +1,6 @@
 // Pooling on the host, with the channels across the lanes of a vector.
 #include <cstring>
 #include <limits>
-#include <vector>
 
 #include "base/thread_pool.h"
 #include "prim/pooling.h"
@@ -21,89 +20,90 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using Mode = Pooling::Mode;
 
-// One window, and up to a vector's worth of its channels.
-template <class T>
+// Part of one window: as many of its channels as a vector of type D holds.
+template <class D>
 struct Lanes {
-  using Vector = hn::Vec<hn::ScalableTag<T>>;
-  static constexpr hn::ScalableTag<T> kTag = {};
+  using T = hn::TFromD<D>;
+  using Vector = hn::Vec<D>;
+  static constexpr D kTag = {};
 
-  std::span<const int64_t> taps;  // Offsets in the image.
-  size_t count;
+  std::span<const WindowWalk::Run> taps;
+  int64_t origin;  // In elements.
+  int64_t channels;
 
-  HWY_INLINE Vector Load(const T* from) const { return hn::LoadN(kTag, from, count); }
-  HWY_INLINE void Store(Vector v, T* to) const { hn::StoreN(v, kTag, to, count); }
+  HWY_INLINE int64_t At(const WindowWalk::Run& tap) const { return origin + tap.pixel * channels; }
+  static HWY_INLINE Vector Load(const T* from) { return hn::LoadU(kTag, from); }
+  static HWY_INLINE void AddTo(T* sum, Vector term) { hn::StoreU(hn::Add(Load(sum), term), kTag, sum); }
 
   HWY_INLINE Vector Max(const T* image) const {
     if (taps.empty()) return hn::Set(kTag, std::numeric_limits<T>::lowest());
-    Vector best = Load(image + taps[0]);
-    for (const int64_t tap : taps.subspan(1)) {
-      const Vector x = Load(image + tap);
+    Vector best = Load(image + At(taps[0]));
+    for (const auto& tap : taps.subspan(1)) {
+      const Vector x = Load(image + At(tap));
       best = hn::IfThenElse(hn::Or(hn::Gt(x, best), hn::IsNaN(x)), x, best);
     }
     return best;
   }
 
-  // `x` and `u` are shaped like the image, `v` like the pooled array.
+  // `first` and `last` are the inputs; `pooled` is the window's place in arrays of the pooled shape.
   template <Mode kMode>
-  HWY_INLINE void Run(const T* x, const T* u, const T* v, T* out) const {
+  HWY_INLINE void Run(const T* first, const T* last, T* out, int64_t pooled) const {
     Vector result = hn::Zero(kTag);
     if constexpr (kMode == Mode::kMax) {
-      result = Max(x);
+      result = Max(first);
     } else if constexpr (kMode == Mode::kSum) {
-      for (const int64_t tap : taps) result = hn::Add(result, Load(x + tap));
+      for (const auto& tap : taps) result = hn::Add(result, Load(first + At(tap)));
     } else if constexpr (kMode == Mode::kSpread) {
-      for (const int64_t tap : taps) Store(hn::Add(Load(out + tap), Load(v)), out + tap);
+      for (const auto& tap : taps) AddTo(out + At(tap), Load(first + pooled));
     } else {
-      const Vector best = Max(x);
+      const Vector best = Max(first);
       auto found = hn::MaskFalse(kTag);
-      for (const int64_t tap : taps) {
-        const Vector candidate = Load(x + tap);
+      for (const auto& tap : taps) {
+        const Vector candidate = Load(first + At(tap));
         const auto wins = hn::AndNot(found, hn::Or(hn::Eq(candidate, best), hn::IsNaN(candidate)));
         found = hn::Or(found, wins);
         if constexpr (kMode == Mode::kToWinners) {
-          Store(hn::Add(Load(out + tap), hn::IfThenElseZero(wins, Load(v))), out + tap);
+          AddTo(out + At(tap), hn::IfThenElseZero(wins, Load(last + pooled)));
         } else {
-          result = hn::IfThenElse(wins, Load(u + tap), result);
+          result = hn::IfThenElse(wins, Load(last + At(tap)), result);
         }
       }
     }
-    if constexpr (kMode != Mode::kSpread && kMode != Mode::kToWinners) Store(result, out);
+    if constexpr (kMode != Mode::kSpread && kMode != Mode::kToWinners) hn::StoreU(result, kTag, out + pooled);
   }
 };
 
-// Handles the windows from `begin` to `end`, counted through the whole batch.
+// Covers the channels from `c` on with ever narrower vectors: masked stores are slow on AVX2.
+template <Mode kMode, class D, class T>
+HWY_INLINE void PoolChannels(const WindowWalk& walk, int64_t window, int64_t channels, int64_t c, const T* first, const T* last, T* out) {
+  constexpr auto kWidth = static_cast<int64_t>(hn::MaxLanes(D()));
+  for (; c + kWidth <= channels; c += kWidth) {
+    Lanes<D>{walk.runs(), walk.origin() * channels + c, channels}.template Run<kMode>(first, last, out, window * channels + c);
+  }
+  if constexpr (kWidth > 1) {
+    if (c < channels) PoolChannels<kMode, hn::CappedTag<T, kWidth / 2>>(walk, window, channels, c, first, last, out);
+  }
+}
+
 template <class T, Mode kMode>
-void PoolWindows(const WindowWalk& walk, int64_t channels, const KernelArgs& args, int64_t begin, int64_t end) {
-  constexpr bool kToImage = kMode == Mode::kSpread || kMode == Mode::kToWinners;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(Lanes<T>::kTag));
-  const int64_t image_size = walk.input_pixels() * channels;
+void PoolWindows(WindowWalk walk, int64_t channels, const KernelArgs& args, int64_t begin, int64_t end) {
   const T* first = args.In<T>(0);
   const T* last = args.In<T>(args.inputs.size() - 1);
   T* out = args.Out<T>(0);
-
-  std::vector<int64_t> taps(std::min(walk.taps(), walk.input_pixels()));
-  int64_t image = begin / walk.output_pixels() * image_size;
-  int64_t pixel = begin % walk.output_pixels();
-  WindowWalk::Position position = walk.PositionOf(pixel);
-  for (int64_t window = begin; window < end; ++window, walk.Advance(position)) {
-    if (kToImage && pixel == 0) std::memset(out + image, 0, image_size * sizeof(T));
-    size_t count = 0;
-    walk.ForEachTap(position, [&](int64_t /*tap*/, int64_t at) { taps[count++] = image + at * channels; });
-    for (int64_t c = 0; c < channels; c += lanes) {
-      const Lanes<T> part{{taps.data(), count}, static_cast<size_t>(std::min(lanes, channels - c))};
-      const int64_t pooled = window * channels + c;
-      part.template Run<kMode>(first + c, last + c, kToImage ? last + pooled : nullptr, out + (kToImage ? c : pooled));
+  const int64_t image_size = walk.input_pixels() * channels;
+  walk.MoveTo(begin);
+  for (int64_t window = begin, next_image = begin; window < end; ++window, walk.Advance()) {
+    if ((kMode == Mode::kSpread || kMode == Mode::kToWinners) && window == next_image) {
+      std::memset(out + window / walk.output_pixels() * image_size, 0, image_size * sizeof(T));
+      next_image += walk.output_pixels();
     }
-    if (++pixel == walk.output_pixels()) {
-      pixel = 0;
-      image += image_size;
-    }
+    PoolChannels<kMode, hn::ScalableTag<T>>(walk, window, channels, 0, first, last, out);
   }
 }
 
 }  // namespace
 
-using PoolLoop = void (*)(const WindowWalk&, int64_t, const KernelArgs&, int64_t, int64_t);
+using PoolLoop = void (*)(WindowWalk, int64_t, const KernelArgs&, int64_t, int64_t);
 
 PoolLoop FindPoolLoop(Mode mode, DType dtype) {
   return WithFloatType(dtype, [&]<class T>(T /*zero*/) -> PoolLoop {
@@ -128,7 +128,7 @@ HWY_EXPORT(FindPoolLoop);
 Kernel Pooling::PortableKernel(const Signature& signature) const {
   const ArraySpec& output = signature.outputs[0];
   const auto loop = HWY_DYNAMIC_DISPATCH(FindPoolLoop)(mode_, output.dtype);
-  const WindowWalk walk(window_);
+  const WindowWalk walk(window_, /*merge_taps=*/false);
   const int64_t channels = output.shape.back();
   // Windows may overlap, so an image that is added to belongs to one thread.
   const int64_t unit = mode_ == Mode::kSpread || mode_ == Mode::kToWinners ? walk.output_pixels() : 1;

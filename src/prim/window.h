@@ -1,9 +1,10 @@
 // Windows that slide over the spatial axes of a channels-last array: (batch, spatial..., channels).
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "base/dim.h"
 
@@ -32,58 +33,58 @@ inline std::string format_as(const Window& w) {
   return fmt::format("{} to {} kernel {} stride {} dilation {} padding {}", w.input, w.output, w.kernel, w.stride, w.dilation, w.padding);
 }
 
-// A window with known sizes, as kernels walk it. Pixels and taps are numbered in row-major order.
+// Visits the windows of a batch in row-major order, and lists the taps of each that do not fall in
+// the padding. The list changes only near the borders.
 class WindowWalk {
  public:
-  // An output pixel's coordinates.
-  using Position = std::array<int64_t, 3>;
+  // Taps that follow each other, on pixels that do too.
+  struct Run {
+    int64_t tap;
+    int64_t pixel;  // Relative to origin().
+    int64_t length;
+  };
 
-  explicit WindowWalk(const Window& w) {
-    for (size_t i = 0; i < w.input.size(); ++i) {
-      axes_[axes_.size() - w.input.size() + i] = {w.input[i].value(), w.output[i].value(), w.kernel[i].value(),
-                                                  w.stride[i], w.dilation[i], w.padding[i]};
-    }
-  }
+  // Without `merge_taps`, every run has a length of 1.
+  WindowWalk(const Window& window, bool merge_taps);
 
   int64_t input_pixels() const { return axes_[0].input * axes_[1].input * axes_[2].input; }
   int64_t output_pixels() const { return axes_[0].output * axes_[1].output * axes_[2].output; }
   int64_t taps() const { return axes_[0].kernel * axes_[1].kernel * axes_[2].kernel; }
 
-  Position PositionOf(int64_t pixel) const {
-    return {pixel / axes_[2].output / axes_[1].output, pixel / axes_[2].output % axes_[1].output, pixel % axes_[2].output};
+  // Windows and pixels are counted through the whole batch.
+  void MoveTo(int64_t window);
+  void Advance() {
+    Axis& width = axes_.back();
+    const int64_t start = width.start + width.stride;
+    if (++width.position < width.output && width.start >= 0 && start + width.span() <= width.input) {
+      width.start = start;
+      origin_ += width.stride;
+      ++window_;
+    } else {
+      MoveTo(window_ + 1);
+    }
   }
 
-  // Moves to the next output pixel, and from the last to the first.
-  void Advance(Position& position) const {
-    for (size_t i = position.size(); i-- > 0 && ++position[i] == axes_[i].output;) position[i] = 0;
-  }
-
-  // Calls visit(tap, input pixel) for the taps that do not fall in the padding.
-  template <class Visit>
-  void ForEachTap(const Position& position, Visit&& visit) const {
-    axes_[0].ForEachTap(position[0], [&](int64_t i, int64_t z) {
-      axes_[1].ForEachTap(position[1], [&](int64_t j, int64_t y) {
-        axes_[2].ForEachTap(position[2], [&](int64_t k, int64_t x) {
-          visit((i * axes_[1].kernel + j) * axes_[2].kernel + k, (z * axes_[1].input + y) * axes_[2].input + x);
-        });
-      });
-    });
-  }
+  int64_t origin() const { return origin_; }
+  std::span<const Run> runs() const { return runs_; }
 
  private:
   struct Axis {
     int64_t input = 1, output = 1, kernel = 1, stride = 1, dilation = 1, padding = 0;
+    int64_t position = 0;
+    int64_t start = 0;  // Where tap 0 falls.
+    int64_t first_tap = -1, end_tap = -1;
 
-    template <class Visit>
-    void ForEachTap(int64_t position, Visit&& visit) const {
-      const int64_t origin = position * stride - padding;
-      for (int64_t tap = origin < 0 ? CeilDiv(-origin, dilation) : 0; tap < kernel && origin + tap * dilation < input; ++tap) {
-        visit(tap, origin + tap * dilation);
-      }
-    }
+    int64_t span() const { return (kernel - 1) * dilation + 1; }
   };
 
+  void ListRuns();
+
   std::array<Axis, 3> axes_;
+  bool merge_taps_;
+  int64_t window_ = 0;
+  int64_t origin_ = 0;
+  std::vector<Run> runs_;
 };
 
 }  // namespace sennit

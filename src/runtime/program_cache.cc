@@ -2,6 +2,12 @@
 
 namespace sennit {
 
+char* ProgramKey::Spill(size_t count) {
+  if (spilled_.empty()) spilled_.assign(local_.data(), size_ - count);
+  spilled_.resize(size_);
+  return spilled_.data() + size_ - count;
+}
+
 void ProgramKey::AddCall(TensorRefs inputs, Context context, bool training) {
   Add(context.type);
   Add(context.id);
@@ -10,7 +16,7 @@ void ProgramKey::AddCall(TensorRefs inputs, Context context, bool training) {
     const Shape& shape = input->array.shape();
     Add(input->array.dtype());
     Add(static_cast<uint8_t>(shape.size()));
-    AddText({reinterpret_cast<const char*>(shape.data()), shape.size() * sizeof(int64_t)});
+    for (const int64_t size : shape) Add(size);
   }
 }
 

@@ -1,6 +1,8 @@
 // Finds the program for a call without compiling it again.
 #pragma once
 
+#include <array>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -15,17 +17,22 @@ namespace sennit {
 class ProgramKey {
  public:
   template <class T>
-  void Add(const T& value) { AddText({reinterpret_cast<const char*>(&value), sizeof value}); }  // NOLINT(bugprone-sizeof-expression)
-  void AddText(std::string_view text) {
-    if (size_ + text.size() > bytes_.size()) bytes_.resize(2 * (size_ + text.size()));
-    size_ += text.copy(bytes_.data() + size_, text.size());
-  }
+  void Add(T value) { std::memcpy(Extend(sizeof value), &value, sizeof value); }  // NOLINT(bugprone-sizeof-expression)
+  void AddText(std::string_view text) { text.copy(Extend(text.size()), text.size()); }
   void AddCall(TensorRefs inputs, Context context, bool training);
 
-  std::string_view text() const { return {bytes_.data(), size_}; }
+  std::string_view text() const { return {spilled_.empty() ? local_.data() : spilled_.data(), size_}; }
 
  private:
-  SmallVector<char, 256> bytes_;
+  // Returns the place of the new bytes.
+  char* Extend(size_t count) {
+    size_ += count;
+    return size_ <= local_.size() ? local_.data() + size_ - count : Spill(count);
+  }
+  char* Spill(size_t count);
+
+  std::array<char, 512> local_;  // Only the first size_ bytes are ever set.
+  std::string spilled_;
   size_t size_ = 0;
 };
 

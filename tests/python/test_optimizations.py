@@ -170,3 +170,17 @@ def test_packed_weights_are_not_mistaken_for_each_other(source):
         arrays["weight"] = None  # Frees the previous copy.
         arrays["weight"] = bank[step % 4] if source == "one buffer" else bank[step % 4].copy()
         assert_close(op(*arrays.values()), in_float64(arrays.values()), TOLERANCE)
+
+
+@pytest.mark.parametrize("op", ["Convolution", "FullyConnected"])
+def test_a_merged_relu_keeps_nan_and_gives_plain_zeros(op):
+    settings = {"kernel": (3, 3), "num_filter": 16} if op == "Convolution" else {"num_hidden": 64}
+    graph = mx.sym.relu(getattr(mx.sym, op)(mx.sym.var("x"), no_bias=True, **settings))
+    x = np.ones((8, 16, 8, 8), "float32")
+    x[0, 0, 0, 0], x[1] = np.nan, -1
+    weight = nd.ones(graph.infer_shape(x=x.shape)[0][1])
+    y = nd.CachedOp(graph)(nd.array(x), weight).asnumpy()
+    assert np.isnan(y[0].flat[0])
+    assert not y[1].any()
+    assert not np.signbit(y[1]).any()
+    assert np.all(y[2] == weight[0].size)

@@ -55,6 +55,12 @@ class NDArray(_core.ArrayBase):
         if state["handle"] is not None:
             _core.array_from_bytes(self, state["handle"])
 
+    def __deepcopy__(self, memo: Any) -> "NDArray":
+        return self.detach().copy()
+
+    def __copy__(self) -> "NDArray":
+        return self.detach().copy()
+
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("an array without axes has no length")

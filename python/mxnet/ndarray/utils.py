@@ -32,4 +32,4 @@ def save(fname: FilePath, data: NDArray | list[NDArray] | Mapping[str, NDArray])
         raise ValueError(f"can save an NDArray, a list or a dict, not {type(data).__name__}")
     if not all(isinstance(name, str) for name in names):
         raise TypeError("the names of the arrays must be strings")
-    _core.save_arrays(os.fsencode(fname), arrays, [name.encode(errors="surrogateescape") for name in names])
+    _core.save_arrays(os.fsencode(fname), arrays, [name.encode() for name in names])

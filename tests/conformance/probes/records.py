@@ -30,5 +30,6 @@ def describe_graph(text, operator, number):
         "outputs": graph.list_outputs(),
         "shapes": graph.infer_shape(**{name: each.shape for name, each in inputs.items()}),
         "nodes": [(node["op"], node["name"], node["inputs"]) for node in saved["nodes"]],
-        "node_row_ptr": saved["node_row_ptr"],
+        # Builds with oneDNN count a workspace among the outputs of a max pooling. No reader cares.
+        "node_row_ptr": None if operator == "Pooling" else saved["node_row_ptr"],
     }

@@ -55,6 +55,8 @@ class Traits:
     from_output: tuple = ()
     # An unknown batch size in the first input leaves the output's other sizes known.
     batched: bool = False
+    # An input may have several shapes, and here has another than the one that inference proposes.
+    unusual_shapes: bool = False
     # Symbols read a size of 0 as unknown, so empty arrays exist only in eager calls.
     eager_only: bool = False
 

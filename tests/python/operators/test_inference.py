@@ -53,7 +53,7 @@ def test_shapes(case):
     assert by_name(graph, graph.infer_shape(**inputs)) == (inputs, outputs)
 
 
-@each_case(lambda case: is_symbolic(case) and case.inputs)
+@each_case(lambda case: is_symbolic(case) and case.inputs and not case.traits.unusual_shapes)
 def test_partial_shapes_are_never_wrong(case):
     graph, (inputs, outputs) = symbol(case), true_shapes(case)
     for known in partial_views(inputs):
@@ -97,7 +97,7 @@ def test_types(case):
         types = [np.dtype(each.type_for(dtype)).type for each in case.inputs]
         inputs = dict(zip(input_names(case), types, strict=True))
         outputs = [np.dtype(each).type for each in expected.result_types(case, dtype)]
-        implied = [n for n in case.traits.from_inputs if not case.inputs[n].constant]
+        implied = [n for n, x in enumerate(case.inputs) if n in case.traits.from_inputs and not x.constant]
         for known in (inputs, without(inputs, implied)):
             assert by_name(graph, graph.infer_type(**known)) == (inputs, outputs), known
 

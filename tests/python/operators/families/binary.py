@@ -1,6 +1,7 @@
 """Functions of two arrays in their element-wise, broadcasting and scalar forms; where; add_n."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from numpy import inf, nan
@@ -13,6 +14,21 @@ SPECIAL = [nan, -inf, -2, -0.5, 0, 0.5, 1, 3, inf]
 EDGE_PAIRS = [given(grid.ravel()) for grid in np.meshgrid(SPECIAL, SPECIAL)]
 SIGNED_INTEGERS = ("int32", "int64", "int8")
 TIES = given([1, 2, 3]), given([2, 2, 2])
+
+
+def remainder_gradient(head, output, *inputs, scalar=None, reverse=False, **_):
+    """Stated, because among many elements some lie within a finite difference of a jump."""
+    a, b = inputs if scalar is None else (scalar, *inputs) if reverse else (*inputs, scalar)
+    both = [head, -head * np.floor(a / b)]
+    chosen = both if scalar is None else [both[reverse]]
+    pairs = zip(chosen, inputs, strict=True)
+    return [summed_to(gradient, each.shape) for gradient, each in pairs]
+
+
+def summed_to(gradient, shape):
+    """Undoes broadcasting."""
+    padded = (1,) * (gradient.ndim - len(shape)) + shape
+    return gradient.sum(tuple(n for n, size in enumerate(padded) if size == 1)).reshape(shape)
 
 
 def modulo(a, b):
@@ -181,9 +197,20 @@ def where(condition, x, y):
     return np.where(rows != 0, x, y)
 
 
+def with_stated_jumps(record):
+    if "mod" not in record.name:
+        return record
+    gradient = partial(remainder_gradient, reverse=record.name == "_rmod_scalar")
+    record.cases = [
+        replace(case, traits=replace(case.traits, gradient=gradient)) if case.is_large else case
+        for case in record.cases
+    ]
+    return record
+
+
 RECORDS = [
-    *(record for function in FUNCTIONS for record in array_records(function)),
-    *(record for function in FUNCTIONS for record in scalar_records(function)),
+    *(with_stated_jumps(each) for function in FUNCTIONS for each in array_records(function)),
+    *(with_stated_jumps(each) for function in FUNCTIONS for each in scalar_records(function)),
     Record(
         "where",
         where,
@@ -207,10 +234,10 @@ RECORDS = [
     ),
     Record(
         "add_n",
-        lambda *terms: sum(terms),
+        lambda *terms, num_args=None: sum(terms),
         [
             call(*[signed(2, 3)] * 3).but(from_inputs=(1, 2)),
-            call(signed(4)),
+            call(signed(4), num_args=1),
             call(*[signed(5)] * 7).but(from_output=tuple(range(7))),
             call(*[signed(*LARGE)] * 4),
         ],

@@ -94,7 +94,7 @@ RECORDS = [
             *batch_norm_cases("predict"),
             # A variance taken as mean(x * x) - mean(x) ** 2 would lose most of its digits here.
             normalized(uniform(29, 31, 64, 2, 16, 16), "train", fix_gamma=False).but(
-                dtypes=("float32",)
+                dtypes=("float32",), departs="it sums the mean serially, and is off by 1e-4"
             ),
             normalized(signed(3, 2), "predict", min_calib_range=-1, max_calib_range=1).but(
                 dtypes=("float32",)

@@ -104,8 +104,7 @@ def softmax_output_gradient(
 SCORES, LABELS = signed(6, 4), given([0, 3, 1, 1, 2, 0]).as_constant()
 MAPS = signed(2, 3, 2, 2)
 NORMALIZATIONS = ("null", "batch", "valid")
-# Labels in another shape than the one that inference proposes.
-OTHER_LABEL_SHAPE = {"from_inputs": (), "batched": False}
+OTHER_LABEL_SHAPE = {"from_inputs": (), "batched": False, "unusual_shapes": True}
 
 RECORDS = [
     normalizer(
@@ -163,6 +162,7 @@ RECORDS = [
             call(SCORES, LABELS, normalization="mean"),
         ],
         error=Error.POSITIVE_SUM,
+        oracle_lacks=("float64",),  # It divides by the number of samples in float32.
         gradient=softmax_output_gradient,
         from_inputs=(1,),
     ),
