@@ -36,7 +36,8 @@ bool InputGradientWastesHalf(const Convolution& convolution, const Convolution::
   const int64_t channels = arrays.input.shape.back();
   const Dim computed = Product(w.input) * (CeilDiv(channels, kLanes) * kLanes);
   const Dim useful = Product(w.output) * Product(ToDims(w.stride)) * channels;
-  return convolution.groups() == 1 && arrays.input.shape[0] >= NumThreads() && computed.value() >= 2 * useful.value();
+  return convolution.groups() == 1 && arrays.input.shape[0] >= NumThreads() &&
+         computed.value() >= 2 * useful.value();
 }
 
 // Before AVX-512, its weight gradient keeps up with the BLAS only while patches are narrow.
@@ -44,7 +45,8 @@ bool WeightGradientLags(const Convolution& convolution, const Convolution::Array
   constexpr int64_t kWidePatch = 200;
   const auto isa = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
   const auto avx512 = static_cast<unsigned>(dnnl::cpu_isa::avx512_core);
-  return (isa & avx512) != avx512 && convolution.groups() == 1 && AxisSplit(arrays.weights.shape, 0).inner >= kWidePatch;
+  return (isa & avx512) != avx512 && convolution.groups() == 1 &&
+         AxisSplit(arrays.weights.shape, 0).inner >= kWidePatch;
 }
 
 class Problem {
@@ -57,7 +59,8 @@ class Problem {
         bias_({arrays.weights.shape[0]}, kFloat, Tag::x) {
     const Window& w = convolution.window();
     for (size_t i = 0; i < w.input.size(); ++i) {
-      const int64_t reach = (w.output[i].value() - 1) * w.stride[i] + (w.kernel[i].value() - 1) * w.dilation[i] + 1;
+      const int64_t reach =
+          (w.output[i].value() - 1) * w.stride[i] + (w.kernel[i].value() - 1) * w.dilation[i] + 1;
       strides_.push_back(w.stride[i]);
       gaps_.push_back(w.dilation[i] - 1);
       padding_before_.push_back(w.padding[i]);
@@ -68,7 +71,8 @@ class Problem {
   std::optional<Kernel> Forward(const Epilogue& epilogue) const {
     const auto choice = ChooseForward(dnnl::prop_kind::forward_inference, epilogue);
     if (!IsTuned(choice)) return std::nullopt;
-    Call call(choice, {{DNNL_ARG_SRC, input_}, {DNNL_ARG_WEIGHTS, choice.weights_desc()}}, {DNNL_ARG_DST, output_});
+    Call call(choice, {{DNNL_ARG_SRC, input_}, {DNNL_ARG_WEIGHTS, choice.weights_desc()}},
+              {DNNL_ARG_DST, output_});
     Kernel kernel = call.Then(epilogue, bias_).AsKernel();
     kernel.packing = PackingBetween(plain_weights_, choice.weights_desc());
     return kernel;
@@ -77,10 +81,14 @@ class Problem {
   std::optional<Kernel> InputGradient() const {
     const auto forward = ChooseForward(dnnl::prop_kind::forward_training, {});
     if (!forward) return std::nullopt;
-    const dnnl::convolution_backward_data::primitive_desc choice(Engine(), kDirect, input_, any_weights_, output_, strides_, gaps_,
-        padding_before_, padding_after_, forward, AttributesFor({}, input_), /*allow_empty=*/true);
+    const dnnl::convolution_backward_data::primitive_desc choice(
+        Engine(), kDirect, input_, any_weights_, output_, strides_, gaps_, padding_before_,
+        padding_after_, forward, AttributesFor({}, input_), /*allow_empty=*/true);
     if (!IsTuned(choice)) return std::nullopt;
-    Kernel kernel = Call(choice, {{DNNL_ARG_DIFF_DST, output_}, {DNNL_ARG_WEIGHTS, choice.weights_desc()}}, {DNNL_ARG_DIFF_SRC, input_}).AsKernel();
+    Kernel kernel =
+        Call(choice, {{DNNL_ARG_DIFF_DST, output_}, {DNNL_ARG_WEIGHTS, choice.weights_desc()}},
+             {DNNL_ARG_DIFF_SRC, input_})
+            .AsKernel();
     kernel.packing = PackingBetween(plain_weights_, choice.weights_desc());
     return kernel;
   }
@@ -88,14 +96,17 @@ class Problem {
   std::optional<Kernel> WeightGradient() const {
     const auto forward = ChooseForward(dnnl::prop_kind::forward_training, {});
     if (!forward) return std::nullopt;
-    const dnnl::convolution_backward_weights::primitive_desc choice(Engine(), kDirect, input_, any_weights_, output_, strides_, gaps_,
-        padding_before_, padding_after_, forward, AttributesFor({}, any_weights_), /*allow_empty=*/true);
+    const dnnl::convolution_backward_weights::primitive_desc choice(
+        Engine(), kDirect, input_, any_weights_, output_, strides_, gaps_, padding_before_,
+        padding_after_, forward, AttributesFor({}, any_weights_), /*allow_empty=*/true);
     if (!IsTuned(choice)) return std::nullopt;
     const Desc packed = choice.diff_weights_desc();
-    const Call call(choice, {{DNNL_ARG_SRC, input_}, {DNNL_ARG_DIFF_DST, output_}}, {DNNL_ARG_DIFF_WEIGHTS, packed});
+    const Call call(choice, {{DNNL_ARG_SRC, input_}, {DNNL_ARG_DIFF_DST, output_}},
+                    {DNNL_ARG_DIFF_WEIGHTS, packed});
     if (packed == plain_weights_) return call.AsKernel();
     const size_t packed_bytes = (packed.get_size() + kAlignment - 1) / kAlignment * kAlignment;
-    const auto run = [call, packed_bytes, unpack = Reorder(packed, plain_weights_)](const KernelArgs& args) {
+    const auto run = [call, packed_bytes,
+                      unpack = Reorder(packed, plain_weights_)](const KernelArgs& args) {
       call.Run(args.inputs, args.scratch, args.scratch + packed_bytes);
       unpack(args.scratch, args.outputs[0]);
     };
@@ -103,9 +114,21 @@ class Problem {
   }
 
  private:
-  dnnl::convolution_forward::primitive_desc ChooseForward(dnnl::prop_kind kind, const Epilogue& epilogue) const {
-    return {Engine(), kind, kDirect, input_, any_weights_, epilogue.bias ? bias_ : Desc(), output_, strides_, gaps_,
-            padding_before_, padding_after_, AttributesFor(epilogue, output_), /*allow_empty=*/true};
+  dnnl::convolution_forward::primitive_desc ChooseForward(dnnl::prop_kind kind,
+                                                          const Epilogue& epilogue) const {
+    return {Engine(),
+            kind,
+            kDirect,
+            input_,
+            any_weights_,
+            epilogue.bias ? bias_ : Desc(),
+            output_,
+            strides_,
+            gaps_,
+            padding_before_,
+            padding_after_,
+            AttributesFor(epilogue, output_),
+            /*allow_empty=*/true};
   }
 
   Desc input_, output_, plain_weights_, any_weights_, bias_;
@@ -114,13 +137,16 @@ class Problem {
 
 }  // namespace
 
-std::optional<Kernel> ConvolutionKernel(const Convolution& convolution, const KernelRequest& request) {
+std::optional<Kernel> ConvolutionKernel(const Convolution& convolution,
+                                        const KernelRequest& request) {
   const Convolution::Arrays arrays = convolution.ArraysOf(request.signature);
   const Problem problem(convolution, arrays);
   switch (convolution.role()) {
     case Convolution::Role::kForward: return problem.Forward(convolution.epilogue());
-    case Convolution::Role::kInputGradient: return InputGradientWastesHalf(convolution, arrays) ? std::nullopt : problem.InputGradient();
-    default: return WeightGradientLags(convolution, arrays) ? std::nullopt : problem.WeightGradient();
+    case Convolution::Role::kInputGradient:
+      return InputGradientWastesHalf(convolution, arrays) ? std::nullopt : problem.InputGradient();
+    default:
+      return WeightGradientLags(convolution, arrays) ? std::nullopt : problem.WeightGradient();
   }
 }
 

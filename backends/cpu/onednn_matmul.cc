@@ -7,12 +7,14 @@ namespace {
 using Tag = dnnl::memory::format_tag;
 
 Desc MatrixDesc(const Shape& stored, bool transposed) {
-  return transposed ? Desc({stored[1], stored[0]}, kFloat, Tag::ba) : Desc({stored[0], stored[1]}, kFloat, Tag::ab);
+  return transposed ? Desc({stored[1], stored[0]}, kFloat, Tag::ba)
+                    : Desc({stored[0], stored[1]}, kFloat, Tag::ab);
 }
 
 }  // namespace
 
-std::optional<Kernel> MatrixProductKernel(const MatrixProduct& product, const KernelRequest& request) {
+std::optional<Kernel> MatrixProductKernel(const MatrixProduct& product,
+                                          const KernelRequest& request) {
   // Below this, the BLAS is done before oneDNN has started.
   constexpr double kLeastCost = 20'000;
   const Signature& signature = request.signature;
@@ -23,10 +25,12 @@ std::optional<Kernel> MatrixProductKernel(const MatrixProduct& product, const Ke
   const Desc b = MatrixDesc(signature.inputs[1].shape, product.transposed().b);
   const Desc result = MatrixDesc(signature.outputs[0].shape, false);
   const Desc bias = MatrixDesc({1, signature.outputs[0].shape[1]}, false);
-  const dnnl::matmul::primitive_desc choice(Engine(), a, request.weights_are_cached ? Desc(b.get_dims(), kFloat, Tag::any) : b,
+  const dnnl::matmul::primitive_desc choice(
+      Engine(), a, request.weights_are_cached ? Desc(b.get_dims(), kFloat, Tag::any) : b,
       epilogue.bias ? bias : Desc(), result, AttributesFor(epilogue, result), /*allow_empty=*/true);
   if (!IsTuned(choice)) return std::nullopt;
-  Call call(choice, {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, choice.weights_desc()}}, {DNNL_ARG_DST, result});
+  Call call(choice, {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, choice.weights_desc()}},
+            {DNNL_ARG_DST, result});
   Kernel kernel = call.Then(epilogue, bias).AsKernel();
   kernel.packing = PackingBetween(b, choice.weights_desc());
   return kernel;

@@ -27,9 +27,12 @@ const dnnl::stream& Stream() {
 }
 
 std::optional<Kernel> Provide(const KernelRequest& request) {
-  if (request.signature.outputs[0].dtype != DType::kFloat32 || IsDisabled("onednn")) return std::nullopt;
-  if (const auto* convolution = dynamic_cast<const Convolution*>(&request.primitive)) return ConvolutionKernel(*convolution, request);
-  if (const auto* product = dynamic_cast<const MatrixProduct*>(&request.primitive)) return MatrixProductKernel(*product, request);
+  if (request.signature.outputs[0].dtype != DType::kFloat32 || IsDisabled("onednn"))
+    return std::nullopt;
+  if (const auto* convolution = dynamic_cast<const Convolution*>(&request.primitive))
+    return ConvolutionKernel(*convolution, request);
+  if (const auto* product = dynamic_cast<const MatrixProduct*>(&request.primitive))
+    return MatrixProductKernel(*product, request);
   return std::nullopt;
 }
 
@@ -63,40 +66,53 @@ bool IsTuned(const dnnl::primitive_desc_base& choice) {
 }
 
 Call::Call(const dnnl::primitive_desc_base& choice, std::vector<Operand> inputs, Operand output)
-    : primitive_(choice.get()), inputs_(std::move(inputs)), output_(std::move(output)), scratch_(choice.scratchpad_desc()) {}
+    : primitive_(choice.get()),
+      inputs_(std::move(inputs)),
+      output_(std::move(output)),
+      scratch_(choice.scratchpad_desc()) {}
 
 Call& Call::Then(const Epilogue& epilogue, const Desc& bias) {
   if (epilogue.bias) inputs_.push_back({DNNL_ARG_BIAS, bias});
-  if (epilogue.residual) inputs_.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, output_.desc});
+  if (epilogue.residual)
+    inputs_.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, output_.desc});
   return *this;
 }
 
 void Call::Run(std::span<std::byte* const> inputs, std::byte* output, std::byte* scratch) const {
   const dnnl::engine& engine = Engine();
   std::unordered_map<int, dnnl::memory> arrays;
-  for (size_t i = 0; i < inputs_.size(); ++i) arrays.try_emplace(inputs_[i].role, inputs_[i].desc, engine, inputs[i]);
+  for (size_t i = 0; i < inputs_.size(); ++i)
+    arrays.try_emplace(inputs_[i].role, inputs_[i].desc, engine, inputs[i]);
   arrays.try_emplace(output_.role, output_.desc, engine, output);
   if (scratch_bytes() > 0) arrays.try_emplace(DNNL_ARG_SCRATCHPAD, scratch_, engine, scratch);
   primitive_.execute(Stream(), arrays);
 }
 
 Kernel Call::AsKernel() const {
-  return {[call = *this](const KernelArgs& args) { call.Run(args.inputs, args.outputs[0], args.scratch); }, scratch_bytes()};
+  return {[call = *this](const KernelArgs& args) {
+            call.Run(args.inputs, args.outputs[0], args.scratch);
+          },
+          scratch_bytes()};
 }
 
-std::function<void(const std::byte* from, std::byte* to)> Reorder(const Desc& from, const Desc& to) {
+std::function<void(const std::byte* from, std::byte* to)> Reorder(const Desc& from,
+                                                                  const Desc& to) {
   const dnnl::reorder::primitive_desc choice(Engine(), from, Engine(), to, AttributesFor({}, to));
-  return [call = Call(choice, {{DNNL_ARG_FROM, from}}, {DNNL_ARG_TO, to})](const std::byte* source, std::byte* target) {
-    const Block scratch = call.scratch_bytes() > 0 ? HostDevice().pool().Allocate(call.scratch_bytes()) : Block();
+  return [call = Call(choice, {{DNNL_ARG_FROM, from}}, {DNNL_ARG_TO, to})](const std::byte* source,
+                                                                           std::byte* target) {
+    const Block scratch =
+        call.scratch_bytes() > 0 ? HostDevice().pool().Allocate(call.scratch_bytes()) : Block();
     call.Run({{const_cast<std::byte*>(source)}}, target, scratch.data());
   };
 }
 
 std::optional<Kernel::Packing> PackingBetween(const Desc& plain, const Desc& packed) {
   if (plain == packed) return std::nullopt;
-  return Kernel::Packing{fmt::format("oneDNN {} {} to {} {} {} {}", plain.get_dims(), plain.get_strides(), packed.get_padded_dims(),
-                                     packed.get_strides(), packed.get_inner_blks(), packed.get_inner_idxs()),
-                         packed.get_size(), Reorder(plain, packed)};
+  return Kernel::Packing{
+      fmt::format("oneDNN {} {} to {} {} {} {}", plain.get_dims(), plain.get_strides(),
+                  packed.get_padded_dims(), packed.get_strides(), packed.get_inner_blks(),
+                  packed.get_inner_idxs()),
+      packed.get_size(), Reorder(plain, packed)};
 }
 
 }  // namespace sennit::onednn

@@ -52,7 +52,9 @@ std::function<void(const std::byte* from, std::byte* to)> Reorder(const Desc& fr
 // Nothing if the two are the same.
 std::optional<Kernel::Packing> PackingBetween(const Desc& plain, const Desc& packed);
 
-std::optional<Kernel> ConvolutionKernel(const Convolution& convolution, const KernelRequest& request);
-std::optional<Kernel> MatrixProductKernel(const MatrixProduct& product, const KernelRequest& request);
+std::optional<Kernel> ConvolutionKernel(const Convolution& convolution,
+                                        const KernelRequest& request);
+std::optional<Kernel> MatrixProductKernel(const MatrixProduct& product,
+                                          const KernelRequest& request);
 
 }  // namespace sennit::onednn

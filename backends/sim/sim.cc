@@ -20,11 +20,19 @@ constexpr int kPoison = 0xFF;  // NaN in every floating-point type.
 class SimulatedGpu final : public Device {
  public:
   SimulatedGpu(int id, size_t capacity)
-      : Device({DeviceType::kGpu, id}), tag_(static_cast<uintptr_t>(id + 1) << kTagShift), capacity_(capacity) {}
+      : Device({DeviceType::kGpu, id}),
+        tag_(static_cast<uintptr_t>(id + 1) << kTagShift),
+        capacity_(capacity) {}
 
-  void CopyFromHost(void* to, const void* from, size_t bytes) override { LaunchCopy(Resolve(to), from, bytes); }
-  void CopyToHost(void* to, const void* from, size_t bytes) override { LaunchCopy(to, Resolve(from), bytes); }
-  void CopyWithin(void* to, const void* from, size_t bytes) override { LaunchCopy(Resolve(to), Resolve(from), bytes); }
+  void CopyFromHost(void* to, const void* from, size_t bytes) override {
+    LaunchCopy(Resolve(to), from, bytes);
+  }
+  void CopyToHost(void* to, const void* from, size_t bytes) override {
+    LaunchCopy(to, Resolve(from), bytes);
+  }
+  void CopyWithin(void* to, const void* from, size_t bytes) override {
+    LaunchCopy(Resolve(to), Resolve(from), bytes);
+  }
 
   void Synchronize() override {
     for (const std::function<void()>& work : std::exchange(Stream(), {})) work();
@@ -34,7 +42,8 @@ class SimulatedGpu final : public Device {
 
   std::byte* Resolve(const void* address) const {
     const auto bits = reinterpret_cast<uintptr_t>(address);
-    Require(bits >> kTagShift == tag_ >> kTagShift, "{} was given memory that is not its own", context());
+    Require(bits >> kTagShift == tag_ >> kTagShift, "{} was given memory that is not its own",
+            context());
     return reinterpret_cast<std::byte*>(bits ^ tag_);  // NOLINT(performance-no-int-to-ptr)
   }
 
@@ -50,12 +59,14 @@ class SimulatedGpu final : public Device {
 
   void* Obtain(size_t bytes) override {
     void* memory = nullptr;
-    if (used_.fetch_add(bytes) + bytes > capacity_ || posix_memalign(&memory, kAlignment, bytes) != 0) {
+    if (used_.fetch_add(bytes) + bytes > capacity_ ||
+        posix_memalign(&memory, kAlignment, bytes) != 0) {
       used_ -= bytes;
       return nullptr;
     }
     std::memset(memory, kPoison, bytes);
-    return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(memory) | tag_);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(memory) |
+                                   tag_);  // NOLINT(performance-no-int-to-ptr)
   }
 
   void Return(void* memory, size_t bytes) override {
@@ -70,7 +81,8 @@ class SimulatedGpu final : public Device {
 
 std::optional<Kernel> Provide(const KernelRequest& request) {
   const auto& gpu = static_cast<const SimulatedGpu&>(request.device);
-  const auto portable = std::make_shared<const Kernel>(request.primitive.PortableKernel(request.signature));
+  const auto portable =
+      std::make_shared<const Kernel>(request.primitive.PortableKernel(request.signature));
   Kernel kernel = *portable;
   kernel.run = [&gpu, portable, specs = request.signature.outputs](const KernelArgs& args) {
     const auto resolve = [&](std::span<std::byte* const> addresses) {
@@ -79,15 +91,18 @@ std::optional<Kernel> Provide(const KernelRequest& request) {
       return resolved;
     };
     std::byte* scratch = portable->scratch_bytes > 0 ? gpu.Resolve(args.scratch) : nullptr;
-    gpu.Launch([=, inputs = resolve(args.inputs), outputs = resolve(args.outputs), settings = args.settings] {
+    gpu.Launch([=, inputs = resolve(args.inputs), outputs = resolve(args.outputs),
+                settings = args.settings] {
       for (size_t i = 0; i < outputs.size(); ++i) {
-        if (std::ranges::count(inputs, outputs[i]) == 0) std::memset(outputs[i], kPoison, specs[i].bytes());
+        if (std::ranges::count(inputs, outputs[i]) == 0)
+          std::memset(outputs[i], kPoison, specs[i].bytes());
       }
       portable->run({inputs, outputs, scratch, settings});
     });
   };
   if (kernel.packing) {
-    kernel.packing->pack = [&gpu, pack = kernel.packing->pack](const std::byte* plain, std::byte* packed) {
+    kernel.packing->pack = [&gpu, pack = kernel.packing->pack](const std::byte* plain,
+                                                               std::byte* packed) {
       gpu.Launch([pack, from = gpu.Resolve(plain), to = gpu.Resolve(packed)] { pack(from, to); });
     };
   }
@@ -97,10 +112,12 @@ std::optional<Kernel> Provide(const KernelRequest& request) {
 std::vector<std::unique_ptr<Device>> Open() {
   constexpr int64_t kDefaultMebibytes = 4096;
   const int64_t count = EnvironmentInteger("SENNIT_SIM_GPUS", 0, kMaxGpus).value_or(0);
-  const int64_t mebibytes = EnvironmentInteger("SENNIT_SIM_GPU_MEMORY", 1, 1 << 30).value_or(kDefaultMebibytes);
+  const int64_t mebibytes =
+      EnvironmentInteger("SENNIT_SIM_GPU_MEMORY", 1, 1 << 30).value_or(kDefaultMebibytes);
   RegisterKernelProvider(DeviceType::kGpu, Provide);
   std::vector<std::unique_ptr<Device>> gpus;
-  for (int id = 0; id < count; ++id) gpus.push_back(std::make_unique<SimulatedGpu>(id, mebibytes << 20));
+  for (int id = 0; id < count; ++id)
+    gpus.push_back(std::make_unique<SimulatedGpu>(id, mebibytes << 20));
   return gpus;
 }
 

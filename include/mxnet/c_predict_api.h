@@ -23,23 +23,29 @@ const char* MXGetLastError(void);
  * a GPU. The sizes of input i are input_shape_data[input_shape_indptr[i]] up to, but without,
  * input_shape_data[input_shape_indptr[i + 1]].
  *
- * A weight that the file lacks is an error. Other inputs that are not named, such as labels, are 0. */
-int MXPredCreate(const char* symbol_json_str, const void* param_bytes, int param_size, int dev_type, int dev_id,
-                 uint32_t num_input_nodes, const char** input_keys, const uint32_t* input_shape_indptr,
-                 const uint32_t* input_shape_data, PredictorHandle* out);
+ * A weight that the file lacks is an error. Other inputs that are not named, such as labels, are 0.
+ */
+int MXPredCreate(const char* symbol_json_str, const void* param_bytes, int param_size, int dev_type,
+                 int dev_id, uint32_t num_input_nodes, const char** input_keys,
+                 const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
+                 PredictorHandle* out);
 
-/* The same, with the outputs of the nodes named in `output_keys` in the place of the model's own. */
-int MXPredCreatePartialOut(const char* symbol_json_str, const void* param_bytes, int param_size, int dev_type,
-                           int dev_id, uint32_t num_input_nodes, const char** input_keys,
-                           const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
-                           uint32_t num_output_nodes, const char** output_keys, PredictorHandle* out);
+/* The same, with the outputs of the nodes named in `output_keys` in the place of the model's own.
+ */
+int MXPredCreatePartialOut(const char* symbol_json_str, const void* param_bytes, int param_size,
+                           int dev_type, int dev_id, uint32_t num_input_nodes,
+                           const char** input_keys, const uint32_t* input_shape_indptr,
+                           const uint32_t* input_shape_data, uint32_t num_output_nodes,
+                           const char** output_keys, PredictorHandle* out);
 
 /* Makes a predictor for other input shapes, which shares the weights. Both need MXPredFree. */
-int MXPredReshape(uint32_t num_input_nodes, const char** input_keys, const uint32_t* input_shape_indptr,
-                  const uint32_t* input_shape_data, PredictorHandle handle, PredictorHandle* out);
+int MXPredReshape(uint32_t num_input_nodes, const char** input_keys,
+                  const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
+                  PredictorHandle handle, PredictorHandle* out);
 
 /* The sizes last as long as the predictor. */
-int MXPredGetOutputShape(PredictorHandle handle, uint32_t index, uint32_t** shape_data, uint32_t* shape_ndim);
+int MXPredGetOutputShape(PredictorHandle handle, uint32_t index, uint32_t** shape_data,
+                         uint32_t* shape_ndim);
 
 /* `size` counts elements. They are converted to the input's type. */
 int MXPredSetInput(PredictorHandle handle, const char* key, const float* data, uint32_t size);

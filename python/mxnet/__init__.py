@@ -2,9 +2,25 @@
 
 import atexit as _atexit
 
-from . import _install_check, _core
-from . import attribute, autograd, base, context, executor, gluon, initializer, lr_scheduler
-from . import metric, name, ndarray, optimizer, random, registry, symbol
+from . import (
+    _core,
+    _install_check,
+    attribute,
+    autograd,
+    base,
+    context,
+    executor,
+    gluon,
+    initializer,
+    lr_scheduler,
+    metric,
+    name,
+    ndarray,
+    optimizer,
+    random,
+    registry,
+    symbol,
+)
 from . import initializer as init
 from . import ndarray as nd
 from . import random as rnd
@@ -17,10 +33,32 @@ __version__ = "1.9.1"  # That of the API, which programs test.
 __sennit_version__: str = _core.version
 
 __all__ = [
-    "AttrScope", "Context", "MXNetError", "attribute", "autograd", "base", "context", "cpu",
-    "cpu_pinned", "current_context", "executor", "gluon", "gpu", "init", "initializer",
-    "lr_scheduler", "metric", "name", "nd", "ndarray", "optimizer", "random", "registry", "rnd",
-    "sym", "symbol",
+    "AttrScope",
+    "Context",
+    "MXNetError",
+    "attribute",
+    "autograd",
+    "base",
+    "context",
+    "cpu",
+    "cpu_pinned",
+    "current_context",
+    "executor",
+    "gluon",
+    "gpu",
+    "init",
+    "initializer",
+    "lr_scheduler",
+    "metric",
+    "name",
+    "nd",
+    "ndarray",
+    "optimizer",
+    "random",
+    "registry",
+    "rnd",
+    "sym",
+    "symbol",
 ]
 
 _install_check.warn_about_apache_mxnet()

@@ -6,7 +6,12 @@ from pathlib import Path
 
 def warn_about_apache_mxnet() -> None:
     site = Path(__file__).parent.parent
-    patterns = ("mxnet-*.dist-info", "mxnet_cu*.dist-info", "mxnet_mkl*.dist-info", "mxnet_native*.dist-info")
+    patterns = (
+        "mxnet-*.dist-info",
+        "mxnet_cu*.dist-info",
+        "mxnet_mkl*.dist-info",
+        "mxnet_native*.dist-info",
+    )
     for record in (path for pattern in patterns for path in site.glob(pattern)):
         rival = record.name.partition("-")[0]
         warnings.warn(

@@ -38,7 +38,10 @@ def _docstring(operator: _core.Operator, input_type: str) -> str:
     lines += [f"{'*' * operator.is_variadic}{name} : {input_type}" for name in operator.inputs]
     for each in operator.attributes:
         status = "required" if each.default is None else f"default {each.default or repr('')}"
-        lines += [f"{each.name} : {each.type}, {status}", textwrap.indent(textwrap.fill(each.doc), "    ")]
+        lines += [
+            f"{each.name} : {each.type}, {status}",
+            textwrap.indent(textwrap.fill(each.doc), "    "),
+        ]
     return "\n".join(lines)
 
 

@@ -9,7 +9,7 @@ from ._scope import Innermost, ScopeStack
 class AttrScope:
     """In a `with` block, gives its annotations, and those of outer blocks, to each new symbol."""
 
-    _current: ClassVar[ScopeStack["AttrScope"]] = ScopeStack(lambda: AttrScope())  # noqa: PLW0108
+    _current: ClassVar[ScopeStack["AttrScope"]] = ScopeStack(lambda: AttrScope())
     current = Innermost(_current)
 
     def __init__(self, **annotations: str) -> None:

@@ -80,7 +80,9 @@ def _listed(arrays: Any) -> list[Any]:
     return [arrays] if isinstance(arrays, _core.ArrayBase) else list(arrays)
 
 
-def mark_variables(variables: "Arrays", gradients: "Arrays", grad_reqs: str | Sequence[str] = "write") -> None:
+def mark_variables(
+    variables: "Arrays", gradients: "Arrays", grad_reqs: str | Sequence[str] = "write"
+) -> None:
     """Has backward passes write or add each variable's gradient to the array given for it."""
     marked = _listed(variables)
     requests = [grad_reqs] * len(marked) if isinstance(grad_reqs, str) else grad_reqs
@@ -88,7 +90,12 @@ def mark_variables(variables: "Arrays", gradients: "Arrays", grad_reqs: str | Se
         _core.attach_gradient(variable, gradient, request)
 
 
-def backward(heads: "Arrays", head_grads: "HeadGradients" = None, retain_graph: bool = False, train_mode: bool = True) -> None:
+def backward(
+    heads: "Arrays",
+    head_grads: "HeadGradients" = None,
+    retain_graph: bool = False,
+    train_mode: bool = True,
+) -> None:
     """Computes the gradients of the marked variables. Head gradients are ones unless given."""
     with _RecordingStateScope(None, train_mode):
         _core.backward(_listed(heads), _listed(head_grads), bool(retain_graph))
@@ -109,4 +116,10 @@ def grad(
     """
     retain = create_graph if retain_graph is None else retain_graph
     with _RecordingStateScope(None, train_mode):
-        return _core.gradients(_listed(heads), _listed(head_grads), _listed(variables), bool(retain), bool(create_graph))
+        return _core.gradients(
+            _listed(heads),
+            _listed(head_grads),
+            _listed(variables),
+            bool(retain),
+            bool(create_graph),
+        )

@@ -9,7 +9,16 @@ import numpy as np
 from . import _core
 from ._core import MXNetError, MXNetIndexError
 
-__all__ = ["MXNetError", "MXNetIndexError", "NotImplementedForSymbol", "data_dir", "integer_types", "mx_real_t", "numeric_types", "string_types"]
+__all__ = [
+    "MXNetError",
+    "MXNetIndexError",
+    "NotImplementedForSymbol",
+    "data_dir",
+    "integer_types",
+    "mx_real_t",
+    "numeric_types",
+    "string_types",
+]
 
 string_types = (str,)
 integer_types = (int, np.integer)
@@ -21,8 +30,19 @@ FilePath = str | os.PathLike[str]
 BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
 # By their numbers in files and in the C API.
 DTYPES: list[Any] = [
-    np.float32, np.float64, np.float16, np.uint8, np.int32, np.int8, np.int64, np.bool_,
-    np.int16, np.uint16, np.uint32, np.uint64, BFLOAT16,
+    np.float32,
+    np.float64,
+    np.float16,
+    np.uint8,
+    np.int32,
+    np.int8,
+    np.int64,
+    np.bool_,
+    np.int16,
+    np.uint16,
+    np.uint32,
+    np.uint64,
+    BFLOAT16,
 ]
 _FLAGS = {np.dtype(dtype): flag for flag, dtype in enumerate(DTYPES)}
 
@@ -40,7 +60,7 @@ class _NullType:
 _Null: Any = _NullType()
 
 
-class NotImplementedForSymbol(MXNetError):  # noqa: N818
+class NotImplementedForSymbol(MXNetError):
     """Raised where a Symbol is used as if it had values."""
 
     def __init__(self, function: Any, alias: str | None = None, *args: Any) -> None:

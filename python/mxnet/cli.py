@@ -42,8 +42,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="sennit", description="Sennit, the successor of MXNet.")
     parser.add_argument("--version", action="version", version=f"sennit {_core.version}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    commands.add_parser("info", help="describe this installation").set_defaults(run=show_installation)
-    commands.add_parser("flags", help="print the compiler flags for the C API").set_defaults(run=show_compiler_flags)
+    commands.add_parser("info", help="describe this installation").set_defaults(
+        run=show_installation
+    )
+    commands.add_parser("flags", help="print the compiler flags for the C API").set_defaults(
+        run=show_compiler_flags
+    )
     inspect = commands.add_parser("inspect", help="list what a .params or symbol .json file holds")
     inspect.add_argument("file", type=Path)
     inspect.set_defaults(run=show_file)

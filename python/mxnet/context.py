@@ -22,9 +22,11 @@ class Context:
 
     def __init__(self, device_type: "str | Context", device_id: int = 0) -> None:
         if isinstance(device_type, Context):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id, device_type = device_type.device_id, device_type.device_type
         if device_type not in self.devstr2type:
-            raise KeyError(f"the device type {device_type!r} is not one of {list(self.devstr2type)}")
+            raise KeyError(
+                f"the device type {device_type!r} is not one of {list(self.devstr2type)}"
+            )
         self.device_typeid = self.devstr2type[device_type]
         self.device_id = operator.index(device_id)
 
@@ -33,7 +35,11 @@ class Context:
         return self.devtype2str[self.device_typeid]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Context) and self.device_typeid == other.device_typeid and self.device_id == other.device_id
+        return (
+            isinstance(other, Context)
+            and self.device_typeid == other.device_typeid
+            and self.device_id == other.device_id
+        )
 
     def __hash__(self) -> int:
         return hash((self.device_typeid, self.device_id))

@@ -20,7 +20,15 @@ Requests = str | Sequence[str] | Mapping[str, str]
 class Executor:
     """Runs a symbol on the arrays that `Symbol.bind` or `Symbol.simple_bind` gave it."""
 
-    def __init__(self, symbol: "Symbol", ctx: Context, args: list[NDArray], grads: list[NDArray | None], requests: list[str], states: list[NDArray]) -> None:
+    def __init__(
+        self,
+        symbol: "Symbol",
+        ctx: Context,
+        args: list[NDArray],
+        grads: list[NDArray | None],
+        requests: list[str],
+        states: list[NDArray],
+    ) -> None:
         self._symbol, self._ctx, self._requests = symbol, ctx, requests
         self.arg_arrays, self.grad_arrays, self.aux_arrays = args, grads, states
         self.arg_dict = dict(zip(symbol.list_arguments(), args, strict=True))
@@ -28,7 +36,9 @@ class Executor:
         self.aux_dict = dict(zip(symbol.list_auxiliary_states(), states, strict=True))
         arguments = zip(args, grads, requests, strict=True)
         auxiliaries = ((state, None, "null") for state in states)
-        bindings = [next(auxiliaries if is_state else arguments) for _, is_state in symbol.handle.inputs()]
+        bindings = [
+            next(auxiliaries if is_state else arguments) for _, is_state in symbol.handle.inputs()
+        ]
         self._executor = _core.Executor(symbol.handle, ctx, bindings)
         self.outputs: list[NDArray] = self._executor.outputs()
 
@@ -42,7 +52,9 @@ class Executor:
             if name not in self.arg_dict:
                 raise TypeError(f"the symbol has no argument named {name}")
             if value.shape != self.arg_dict[name].shape:
-                raise ValueError(f"{name} is bound with shape {self.arg_dict[name].shape}, not {value.shape}")
+                raise ValueError(
+                    f"{name} is bound with shape {self.arg_dict[name].shape}, not {value.shape}"
+                )
             self.arg_dict[name][:] = value
         self._executor.forward(bool(is_train))
         return self.outputs
@@ -54,10 +66,16 @@ class Executor:
         """
         if isinstance(out_grads, NDArray):
             out_grads = [out_grads]
-        heads = [] if out_grads is None else _in_order(out_grads, self._symbol.list_outputs(), "out_grads")
+        heads = (
+            []
+            if out_grads is None
+            else _in_order(out_grads, self._symbol.list_outputs(), "out_grads")
+        )
         self._executor.backward(heads)
 
-    def reshape(self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any) -> "Executor":
+    def reshape(
+        self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
+    ) -> "Executor":
         """An executor for other input shapes, which shares this one's memory where that suffices.
 
         Arrays that are not named may change their shapes only with `partial_shaping`, and any
@@ -71,20 +89,33 @@ class Executor:
             if array is None or array.shape == shape:
                 return array
             if name not in kwargs and not partial_shaping:
-                raise MXNetError(f"{name} would change from {array.shape} to {shape}; allow that with partial_shaping=True")
+                raise MXNetError(
+                    f"{name} would change from {array.shape} to {shape}; "
+                    "allow that with partial_shaping=True"
+                )
             if math.prod(shape) <= array.size:
                 return _core.view(array, shape, 0)
             if not allow_up_sizing:
-                raise MXNetError(f"{name} would grow from {array.shape} to {shape}; allow that with allow_up_sizing=True")
+                raise MXNetError(
+                    f"{name} would grow from {array.shape} to {shape}; "
+                    "allow that with allow_up_sizing=True"
+                )
             return ndarray.zeros(shape, array.context, array.dtype)
 
         names = self._symbol.list_arguments()
         args = list(map(resized, names, self.arg_arrays, arg_shapes))
         grads = list(map(resized, names, self.grad_arrays, arg_shapes))
-        states = list(map(resized, self._symbol.list_auxiliary_states(), self.aux_arrays, aux_shapes))
+        states = list(
+            map(resized, self._symbol.list_auxiliary_states(), self.aux_arrays, aux_shapes)
+        )
         return Executor(self._symbol, self._ctx, args, grads, self._requests, states)
 
-    def copy_params_from(self, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray] | None = None, allow_extra_params: bool = False) -> None:
+    def copy_params_from(
+        self,
+        arg_params: Mapping[str, NDArray],
+        aux_params: Mapping[str, NDArray] | None = None,
+        allow_extra_params: bool = False,
+    ) -> None:
         """Copies values into the arguments and the auxiliary states of their names."""
         for values, targets in ((arg_params, self.arg_dict), (aux_params or {}, self.aux_dict)):
             for name, value in values.items():
@@ -131,7 +162,10 @@ def bind(
         raise NotImplementedError("group2ctx is not supported: a graph runs on one device")
     names = self.list_arguments()
     grads = _in_order(args_grad or {}, names, "args_grad", optional=True)
-    requests = ["null" if grad is None else request for grad, request in zip(grads, _requests(grad_req, names), strict=True)]
+    requests = [
+        "null" if grad is None else request
+        for grad, request in zip(grads, _requests(grad_req, names), strict=True)
+    ]
     states = _in_order(aux_states or {}, self.list_auxiliary_states(), "aux_states")
     return Executor(self, ctx, _in_order(args, names, "args"), grads, requests, states)
 
@@ -157,8 +191,13 @@ def simple_bind(
     if undetermined := self._undetermined(shapes):
         raise MXNetError(f"cannot infer the shapes of {undetermined} from {kwargs}")
     dtypes, _ = self.handle.infer_types(dict(type_dict or {}), True)
-    arrays = [ndarray.zeros(shape, ctx, dtype) for (shape, _), dtype in zip(shapes, dtypes, strict=True)]
+    arrays = [
+        ndarray.zeros(shape, ctx, dtype) for (shape, _), dtype in zip(shapes, dtypes, strict=True)
+    ]
     args, _, states = self._split(arrays, [])
     requests = _requests(grad_req, self.list_arguments())
-    grads: Any = [None if request == "null" else ndarray.zeros_like(each) for each, request in zip(args, requests, strict=True)]
+    grads: Any = [
+        None if request == "null" else ndarray.zeros_like(each)
+        for each, request in zip(args, requests, strict=True)
+    ]
     return bind(self, ctx, args, grads, requests, states, group2ctx)

@@ -8,7 +8,7 @@ from ._scope import Innermost, ScopeStack
 class NameManager:
     """Numbers the symbols of each kind. In a `with` block, it names the new ones."""
 
-    _current: ClassVar[ScopeStack["NameManager"]] = ScopeStack(lambda: NameManager())  # noqa: PLW0108
+    _current: ClassVar[ScopeStack["NameManager"]] = ScopeStack(lambda: NameManager())
     current = Innermost(_current)
 
     def __init__(self) -> None:

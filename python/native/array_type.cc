@@ -6,8 +6,7 @@ namespace sennit::python {
 namespace {
 
 struct ArrayObject {
-  PyObject_HEAD
-  Tensor tensor;
+  PyObject_HEAD Tensor tensor;
 };
 
 PyTypeObject* base_type = nullptr;
@@ -31,7 +30,9 @@ void Deallocate(PyObject* object) {
 // number and an array.
 struct Arithmetic {
   Arithmetic(const char* arrays, const char* number_last, const char* number_first)
-      : arrays(GetOperator(arrays)), number_last(GetOperator(number_last)), number_first(GetOperator(number_first)) {}
+      : arrays(GetOperator(arrays)),
+        number_last(GetOperator(number_last)),
+        number_first(GetOperator(number_first)) {}
 
   nb::object Apply(nb::handle left, nb::handle right, bool in_place) const {
     Tensor* a = TensorIn(left);
@@ -87,7 +88,8 @@ PyObject* Power(PyObject* base, PyObject* exponent, PyObject* modulus) {
 }
 
 PyObject* Compare(PyObject* left, PyObject* right, int comparison) {
-  return Guarded([&] { return ArithmeticFor(kFirstComparison + comparison).Apply(left, right, false); });
+  return Guarded(
+      [&] { return ArithmeticFor(kFirstComparison + comparison).Apply(left, right, false); });
 }
 
 template <auto kRead>
@@ -98,7 +100,9 @@ PyObject* Get(PyObject* self, void* /*closure*/) {
 nb::object ShapeOf(const Tensor& t) { return TupleOf(t.array.shape()); }
 nb::object RankOf(const Tensor& t) { return nb::int_(t.array.shape().size()); }
 nb::object SizeOf(const Tensor& t) { return nb::int_(t.array.size()); }
-nb::object DTypeOf(const Tensor& t) { return nb::borrow(Package().dtypes[static_cast<int>(t.array.dtype())]); }
+nb::object DTypeOf(const Tensor& t) {
+  return nb::borrow(Package().dtypes[static_cast<int>(t.array.dtype())]);
+}
 nb::object ContextOf(const Tensor& t) { return nb::borrow(ContextObject(t.array.context())); }
 
 nb::object GradientOf(const Tensor& t) {
@@ -106,11 +110,14 @@ nb::object GradientOf(const Tensor& t) {
   return leaf != nullptr && leaf->gradient ? Wrap({leaf->gradient}) : nb::none();
 }
 
-nb::object IsFresh(const Tensor& t) { return nb::bool_(LeafOf(t.entry) != nullptr && LeafOf(t.entry)->is_fresh); }
+nb::object IsFresh(const Tensor& t) {
+  return nb::bool_(LeafOf(t.entry) != nullptr && LeafOf(t.entry)->is_fresh);
+}
 
 int SetFresh(PyObject* self, PyObject* value, void* /*closure*/) {
   const int truth = value != nullptr ? PyObject_IsTrue(value) : 0;
-  if (Leaf* leaf = LeafOf(SlotOf(self).entry); leaf != nullptr && truth >= 0) leaf->is_fresh = truth != 0;
+  if (Leaf* leaf = LeafOf(SlotOf(self).entry); leaf != nullptr && truth >= 0)
+    leaf->is_fresh = truth != 0;
   return truth < 0 ? -1 : 0;
 }
 
@@ -122,7 +129,8 @@ PyType_Slot Slot(int id, Function* function) {
 }  // namespace
 
 Tensor* TensorIn(nb::handle object) {
-  if (!object.type().is(Package().array_class) && PyObject_TypeCheck(object.ptr(), base_type) == 0) return nullptr;
+  if (!object.type().is(Package().array_class) && PyObject_TypeCheck(object.ptr(), base_type) == 0)
+    return nullptr;
   Tensor& tensor = SlotOf(object.ptr());
   Require(static_cast<bool>(tensor.array), "this NDArray holds no array");
   return &tensor;
@@ -130,12 +138,15 @@ Tensor* TensorIn(nb::handle object) {
 
 Tensor& RequireTensor(nb::handle object, std::string_view role) {
   Tensor* tensor = TensorIn(object);
-  if (tensor == nullptr) throw nb::type_error(fmt::format("{} must be an NDArray, not {}", role, nb::inst_name(object).c_str()).c_str());
+  if (tensor == nullptr)
+    throw nb::type_error(
+        fmt::format("{} must be an NDArray, not {}", role, nb::inst_name(object).c_str()).c_str());
   return *tensor;
 }
 
 void Rebind(nb::handle object, Tensor tensor) {
-  if (PyObject_TypeCheck(object.ptr(), base_type) == 0) throw nb::type_error("only an NDArray can hold an array");
+  if (PyObject_TypeCheck(object.ptr(), base_type) == 0)
+    throw nb::type_error("only an NDArray can hold an array");
   SlotOf(object.ptr()) = std::move(tensor);
 }
 
@@ -166,7 +177,8 @@ SmallVector<Tensor*, 4> TensorsIn(nb::handle arrays, std::string_view role) {
 
 nb::tuple TupleOf(const Shape& shape) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(shape)));
-  for (Py_ssize_t i = 0; i < std::ssize(shape); ++i) PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(shape[i]).release().ptr());
+  for (Py_ssize_t i = 0; i < std::ssize(shape); ++i)
+    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(shape[i]).release().ptr());
   return tuple;
 }
 
@@ -183,7 +195,9 @@ Shape ShapeFrom(nb::handle sizes) {
 }
 
 std::optional<double> NumberIn(nb::handle object) {
-  if (!PyFloat_Check(object.ptr()) && !PyLong_Check(object.ptr()) && !nb::isinstance(object, Package().numpy_scalar)) return std::nullopt;
+  if (!PyFloat_Check(object.ptr()) && !PyLong_Check(object.ptr()) &&
+      !nb::isinstance(object, Package().numpy_scalar))
+    return std::nullopt;
   const double value = PyFloat_AsDouble(object.ptr());
   if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   return value;
@@ -198,7 +212,8 @@ void BindArrayType(nb::module_& m) {
       {"context", Get<ContextOf>, nullptr, "The device that holds the array.", nullptr},
       {"ctx", Get<ContextOf>, nullptr, "The same as `context`.", nullptr},
       {"grad", Get<GradientOf>, nullptr, "The attached gradient, or None.", nullptr},
-      {"_fresh_grad", Get<IsFresh>, SetFresh, "Set by each backward pass that reaches the array.", nullptr},
+      {"_fresh_grad", Get<IsFresh>, SetFresh, "Set by each backward pass that reaches the array.",
+       nullptr},
       {},
   };
   PyType_Slot slots[] = {
@@ -220,7 +235,8 @@ void BindArrayType(nb::module_& m) {
       Slot(Py_nb_inplace_remainder, Binary<kModulo, true>),
       {},
   };
-  PyType_Spec spec{"mxnet._core.ArrayBase", sizeof(ArrayObject), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+  PyType_Spec spec{"mxnet._core.ArrayBase", sizeof(ArrayObject), 0,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
   base_type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
   if (base_type == nullptr) throw nb::python_error();
   m.attr("ArrayBase") = nb::handle(base_type);

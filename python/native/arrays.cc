@@ -19,8 +19,12 @@ class BorrowedBytes {
   BorrowedBytes& operator=(const BorrowedBytes&) = delete;
   ~BorrowedBytes() { PyBuffer_Release(&view_); }
 
-  std::span<std::byte> bytes() const { return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)}; }
-  std::string_view text() const { return {static_cast<const char*>(view_.buf), static_cast<size_t>(view_.len)}; }
+  std::span<std::byte> bytes() const {
+    return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
+  std::string_view text() const {
+    return {static_cast<const char*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
 
  private:
   Py_buffer view_{};
@@ -57,7 +61,9 @@ void BindArrays(nb::module_& m) {
   m.def("empty", [](nb::handle shape, nb::handle dtype, nb::handle context) {
     return Wrap({NDArray(ShapeFrom(shape), DTypeFrom(dtype), ContextFrom(context))});
   });
-  m.def("share", [](nb::handle target, nb::handle source) { Rebind(target, RequireTensor(source, "the handle")); });
+  m.def("share", [](nb::handle target, nb::handle source) {
+    Rebind(target, RequireTensor(source, "the handle"));
+  });
   m.def("detach", [](nb::handle array) { return Wrap({ArrayIn(array)}); });
   m.def("wait_to_read", [](nb::handle array) { ArrayIn(array).WaitToRead(); });
 
@@ -65,11 +71,19 @@ void BindArrays(nb::module_& m) {
     RequireWritable(RequireTensor(array, "the target"));
     ArrayIn(array).CopyFromHost(BorrowedBytes(source, PyBUF_SIMPLE).bytes());
   });
-  m.def("copy_to_host", [](nb::handle array, nb::handle target) { ArrayIn(array).CopyToHost(BorrowedBytes(target, PyBUF_WRITABLE).bytes()); });
-  m.def("copy_into", [](nb::handle source, nb::handle target) { CopyInto(RequireTensor(source, "the source"), RequireTensor(target, "the target")); });
-  m.def("copy_to_device", [](nb::handle source, nb::handle context) { return Wrap(CopyOf(RequireTensor(source, "the source"), ContextFrom(context))); });
+  m.def("copy_to_host", [](nb::handle array, nb::handle target) {
+    ArrayIn(array).CopyToHost(BorrowedBytes(target, PyBUF_WRITABLE).bytes());
+  });
+  m.def("copy_into", [](nb::handle source, nb::handle target) {
+    CopyInto(RequireTensor(source, "the source"), RequireTensor(target, "the target"));
+  });
+  m.def("copy_to_device", [](nb::handle source, nb::handle context) {
+    return Wrap(CopyOf(RequireTensor(source, "the source"), ContextFrom(context)));
+  });
 
-  m.def("view", [](nb::handle array, nb::handle shape, int64_t first) { return Wrap(ViewOf(RequireTensor(array, "the array"), ShapeFrom(shape), first)); });
+  m.def("view", [](nb::handle array, nb::handle shape, int64_t first) {
+    return Wrap(ViewOf(RequireTensor(array, "the array"), ShapeFrom(shape), first));
+  });
   m.def("reshaped_view", [](nb::handle array, nb::handle codes, bool reverse) {
     Tensor& tensor = RequireTensor(array, "the array");
     OperatorCall call(GetOperator("Reshape"));
@@ -81,18 +95,25 @@ void BindArrays(nb::module_& m) {
     NamedArrays contents = LoadArrays(PathIn(path));
     return About(PathIn(path), [&] { return ListOrDict(std::move(contents)); });
   });
-  m.def("parse_arrays", [](nb::handle bytes) { return ListOrDict(ParseArrays(BorrowedBytes(bytes, PyBUF_SIMPLE).text())); });
-  m.def("save_arrays", [](const nb::bytes& path, const nb::list& arrays, const std::vector<nb::bytes>& names) {
-    NamedArrays contents;
-    for (const Tensor* tensor : TensorsIn(arrays, "each item to save")) contents.arrays.push_back(tensor->array);
-    for (const nb::bytes& name : names) contents.names.emplace_back(name.c_str(), name.size());
-    SaveArrays(PathIn(path), contents);
+  m.def("parse_arrays", [](nb::handle bytes) {
+    return ListOrDict(ParseArrays(BorrowedBytes(bytes, PyBUF_SIMPLE).text()));
   });
+  m.def("save_arrays",
+        [](const nb::bytes& path, const nb::list& arrays, const std::vector<nb::bytes>& names) {
+          NamedArrays contents;
+          for (const Tensor* tensor : TensorsIn(arrays, "each item to save"))
+            contents.arrays.push_back(tensor->array);
+          for (const nb::bytes& name : names)
+            contents.names.emplace_back(name.c_str(), name.size());
+          SaveArrays(PathIn(path), contents);
+        });
   m.def("array_to_bytes", [](nb::handle array) {
     const std::string bytes = ArrayToBytes(ArrayIn(array));
     return nb::bytearray(bytes.data(), bytes.size());
   });
-  m.def("array_from_bytes", [](nb::handle target, nb::handle bytes) { Rebind(target, {ArrayFromBytes(BorrowedBytes(bytes, PyBUF_SIMPLE).text())}); });
+  m.def("array_from_bytes", [](nb::handle target, nb::handle bytes) {
+    Rebind(target, {ArrayFromBytes(BorrowedBytes(bytes, PyBUF_SIMPLE).text())});
+  });
 }
 
 }  // namespace sennit::python

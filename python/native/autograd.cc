@@ -14,15 +14,20 @@ GradReq RequestFrom(std::string_view name) {
   if (name == "null") return GradReq::kNull;
   if (name == "write") return GradReq::kWrite;
   if (name == "add") return GradReq::kAdd;
-  throw nb::value_error(fmt::format("grad_req must be 'write', 'add' or 'null', not '{}'", name).c_str());
+  throw nb::value_error(
+      fmt::format("grad_req must be 'write', 'add' or 'null', not '{}'", name).c_str());
 }
 
 // None becomes a null array.
-Tensor TensorOrNull(nb::handle object, std::string_view role) { return object.is_none() ? Tensor{} : RequireTensor(object, role); }
+Tensor TensorOrNull(nb::handle object, std::string_view role) {
+  return object.is_none() ? Tensor{} : RequireTensor(object, role);
+}
 
-std::vector<Tensor> Collected(const nb::list& objects, std::string_view role, bool allow_none = false) {
+std::vector<Tensor> Collected(const nb::list& objects, std::string_view role,
+                              bool allow_none = false) {
   std::vector<Tensor> tensors;
-  for (const nb::handle object : objects) tensors.push_back(allow_none ? TensorOrNull(object, role) : RequireTensor(object, role));
+  for (const nb::handle object : objects)
+    tensors.push_back(allow_none ? TensorOrNull(object, role) : RequireTensor(object, role));
   return tensors;
 }
 
@@ -31,16 +36,23 @@ void BindTape(nb::module_& m) {
   m.def("is_training", [] { return CurrentModes().training; });
   m.def("set_recording", [](bool on) { return std::exchange(CurrentModes().recording, on); });
   m.def("set_training", [](bool on) { return std::exchange(CurrentModes().training, on); });
-  m.def("attach_gradient", [](nb::handle array, nb::handle gradient, std::string_view request) {
-        AttachGradient(RequireTensor(array, "a variable"), TensorOrNull(gradient, "a gradient").array, RequestFrom(request));
-      }, "array"_a, "gradient"_a.none(), "request"_a);
+  m.def(
+      "attach_gradient",
+      [](nb::handle array, nb::handle gradient, std::string_view request) {
+        AttachGradient(RequireTensor(array, "a variable"),
+                       TensorOrNull(gradient, "a gradient").array, RequestFrom(request));
+      },
+      "array"_a, "gradient"_a.none(), "request"_a);
   m.def("backward", [](const nb::list& heads, const nb::list& head_gradients, bool retain_graph) {
-    Backward(Collected(heads, "a head"), Collected(head_gradients, "a head gradient", true), {retain_graph});
+    Backward(Collected(heads, "a head"), Collected(head_gradients, "a head gradient", true),
+             {retain_graph});
   });
-  m.def("gradients", [](const nb::list& heads, const nb::list& head_gradients, const nb::list& variables, bool retain_graph, bool create_graph) {
+  m.def("gradients", [](const nb::list& heads, const nb::list& head_gradients,
+                        const nb::list& variables, bool retain_graph, bool create_graph) {
     nb::list result;
-    for (Tensor& gradient : Gradients(Collected(heads, "a head"), Collected(head_gradients, "a head gradient", true),
-                                      Collected(variables, "a variable"), {retain_graph, create_graph})) {
+    for (Tensor& gradient :
+         Gradients(Collected(heads, "a head"), Collected(head_gradients, "a head gradient", true),
+                   Collected(variables, "a variable"), {retain_graph, create_graph})) {
       result.append(Wrap(std::move(gradient)));
     }
     return result;
@@ -50,22 +62,29 @@ void BindTape(nb::module_& m) {
 void BindGraphs(nb::module_& m) {
   nb::class_<CachedOp>(m, "CachedOp")
       .def(nb::init<Symbol>())
-      .def("run", [](CachedOp& graph, const nb::tuple& inputs, nb::handle out, nb::handle context) {
+      .def(
+          "run",
+          [](CachedOp& graph, const nb::tuple& inputs, nb::handle out, nb::handle context) {
             const auto targets = TensorsIn(out, "out");
-            Tensors results = graph.Run(TensorsIn(inputs, "each input"), targets, inputs.size() == 0 ? ContextFrom(context) : Context{});
+            Tensors results = graph.Run(TensorsIn(inputs, "each input"), targets,
+                                        inputs.size() == 0 ? ContextFrom(context) : Context{});
             return targets.empty() ? WrapResults(std::move(results)) : nb::borrow(out);
-          }, "inputs"_a, "out"_a.none(), "context"_a.none());
+          },
+          "inputs"_a, "out"_a.none(), "context"_a.none());
 
   nb::class_<Executor>(m, "Executor")
-      .def("__init__", [](Executor* self, const Symbol& symbol, nb::handle context, const nb::list& bindings) {
+      .def("__init__",
+           [](Executor* self, const Symbol& symbol, nb::handle context, const nb::list& bindings) {
              std::vector<Executor::Binding> bound;
              for (const nb::handle binding : bindings) {
-               bound.push_back({RequireTensor(binding[0], "each argument").array, TensorOrNull(binding[1], "each gradient").array,
+               bound.push_back({RequireTensor(binding[0], "each argument").array,
+                                TensorOrNull(binding[1], "each gradient").array,
                                 RequestFrom(nb::cast<std::string_view>(binding[2]))});
              }
              new (self) Executor(symbol, ContextFrom(context), bound);
            })
-      .def("outputs", [](const Executor& executor) {
+      .def("outputs",
+           [](const Executor& executor) {
              nb::list outputs;
              for (const NDArray& output : executor.outputs()) outputs.append(Wrap({output}));
              return outputs;

@@ -11,7 +11,8 @@ constexpr bool kIsVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
 template <class Managed>
 constexpr const char* kFreshName = kIsVersioned<Managed> ? "dltensor_versioned" : "dltensor";
 template <class Managed>
-constexpr const char* kUsedName = kIsVersioned<Managed> ? "used_dltensor_versioned" : "used_dltensor";
+constexpr const char* kUsedName =
+    kIsVersioned<Managed> ? "used_dltensor_versioned" : "used_dltensor";
 
 // Null unless the capsule holds a Managed that nobody has taken.
 template <class Managed>
@@ -28,14 +29,17 @@ void Delete(void* pointer) {
 
 template <class Managed>
 nb::object Export(const NDArray& array) {
-  return nb::steal(PyCapsule_New(ToDLPack<Managed>(array), kFreshName<Managed>, [](PyObject* capsule) { Delete<Managed>(Untaken<Managed>(capsule)); }));
+  return nb::steal(
+      PyCapsule_New(ToDLPack<Managed>(array), kFreshName<Managed>,
+                    [](PyObject* capsule) { Delete<Managed>(Untaken<Managed>(capsule)); }));
 }
 
 template <class Managed>
 nb::object Import(nb::handle capsule, Managed* managed) {
   bool is_read_only = false;
   if constexpr (kIsVersioned<Managed>) {
-    Require(managed->version.major == DLPACK_MAJOR_VERSION, "DLPack version {} is not supported", managed->version.major);
+    Require(managed->version.major == DLPACK_MAJOR_VERSION, "DLPack version {} is not supported",
+            managed->version.major);
     is_read_only = (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
   }
   NDArray array = FromDLPack(managed->dl_tensor, [&] {
@@ -56,7 +60,8 @@ void BindDLPack(nb::module_& m) {
     return versioned ? Export<DLManagedTensorVersioned>(array) : Export<DLManagedTensor>(array);
   });
   m.def("from_dlpack", [](nb::handle capsule) {
-    if (auto* managed = Untaken<DLManagedTensorVersioned>(capsule.ptr())) return Import(capsule, managed);
+    if (auto* managed = Untaken<DLManagedTensorVersioned>(capsule.ptr()))
+      return Import(capsule, managed);
     if (auto* managed = Untaken<DLManagedTensor>(capsule.ptr())) return Import(capsule, managed);
     throw nb::value_error("this is no DLPack capsule, or one that has been used already");
   });

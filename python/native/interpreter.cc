@@ -36,7 +36,8 @@ void WaitWithoutLock(FunctionRef<bool()> wait_briefly) {
     const bool done = wait_briefly();
     if (holds_lock) Relock(state);
     if (done) return;
-    if (holds_lock && PyErr_CheckSignals() != 0) throw Interrupted();  // NOLINT(hicpp-exception-baseclass)
+    if (holds_lock && PyErr_CheckSignals() != 0)
+      throw Interrupted();  // NOLINT(hicpp-exception-baseclass)
   }
 }
 
@@ -61,7 +62,8 @@ struct PendingReleases {
 
 void SetError(PyObject* type, const char* message) {
   // A message may quote bytes from a damaged file.
-  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message, static_cast<Py_ssize_t>(std::strlen(message)), "replace"));
+  const nb::object text = nb::steal(
+      PyUnicode_DecodeUTF8(message, static_cast<Py_ssize_t>(std::strlen(message)), "replace"));
   if (text) PyErr_SetObject(type, text.ptr());
 }
 
@@ -84,9 +86,11 @@ PackageObjects& Package() {
 
 Context ContextFrom(nb::handle context) {
   if (!nb::isinstance(context, Package().context_class)) {
-    throw nb::type_error(fmt::format("a device is an mxnet.Context, not {}", nb::repr(context).c_str()).c_str());
+    throw nb::type_error(
+        fmt::format("a device is an mxnet.Context, not {}", nb::repr(context).c_str()).c_str());
   }
-  return Context::FromNumbers(nb::cast<int>(context.attr("device_typeid")), nb::cast<int>(context.attr("device_id")));
+  return Context::FromNumbers(nb::cast<int>(context.attr("device_typeid")),
+                              nb::cast<int>(context.attr("device_id")));
 }
 
 nb::handle ContextObject(Context context) {
@@ -94,7 +98,8 @@ nb::handle ContextObject(Context context) {
   nb::handle& object = (*known)[{context.type, context.id}];
   if (!object) {
     const nb::handle type = Package().context_class;
-    object = type(type.attr("devtype2str")[nb::int_(static_cast<int>(context.type))], context.id).release();
+    object = type(type.attr("devtype2str")[nb::int_(static_cast<int>(context.type))], context.id)
+                 .release();
   }
   return object;
 }
@@ -128,20 +133,25 @@ std::shared_ptr<void> ReleasedUnderLock(void* resource, void (*release)(void*)) 
               PendingReleases::Get().items.emplace_back(dropped, release);
             }
             // If Python's queue is full, a later release takes this one along.
-            PyGILState_Check() != 0 ? PendingReleases::RunAll(nullptr) : Py_AddPendingCall(PendingReleases::RunAll, nullptr);
+            PyGILState_Check() != 0 ? PendingReleases::RunAll(nullptr)
+                                    : Py_AddPendingCall(PendingReleases::RunAll, nullptr);
           }};
 }
 
 void BindInterpreter(nb::module_& m) {
-  mxnet_error = PyErr_NewExceptionWithDoc("mxnet.base.MXNetError", "An error from Sennit's core.", PyExc_RuntimeError, nullptr);
-  mxnet_index_error = PyErr_NewException("mxnet.base.MXNetIndexError", nb::make_tuple(nb::handle(mxnet_error), nb::handle(PyExc_IndexError)).ptr(), nullptr);
+  mxnet_error = PyErr_NewExceptionWithDoc("mxnet.base.MXNetError", "An error from Sennit's core.",
+                                          PyExc_RuntimeError, nullptr);
+  mxnet_index_error = PyErr_NewException(
+      "mxnet.base.MXNetIndexError",
+      nb::make_tuple(nb::handle(mxnet_error), nb::handle(PyExc_IndexError)).ptr(), nullptr);
   m.attr("MXNetError") = nb::handle(mxnet_error);
   m.attr("MXNetIndexError") = nb::handle(mxnet_index_error);
   nb::register_exception_translator(Translate);
   Engine::Get().SetWaitHook(WaitWithoutLock);
 
   m.def("set_basics", [](nb::list dtypes, nb::object dtype_flag, nb::object omitted) {
-    for (int flag = 0; flag < kNumDTypes; ++flag) Package().dtypes[flag] = nb::object(dtypes[flag]).release();
+    for (int flag = 0; flag < kNumDTypes; ++flag)
+      Package().dtypes[flag] = nb::object(dtypes[flag]).release();
     Package().dtype_flag = dtype_flag.release();
     Package().omitted = omitted.release();
     Package().numpy_scalar = nb::object(nb::module_::import_("numpy").attr("generic")).release();

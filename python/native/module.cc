@@ -31,10 +31,13 @@ NB_MODULE(_core, m) {
     const MemoryPool::Usage usage = DeviceFor(Context::FromNumbers(type, id)).pool().usage();
     return nb::make_tuple(usage.in_use, usage.idle, usage.peak);
   });
-  m.def("release_idle_memory", [](nb::handle context) { DeviceFor(ContextFrom(context)).pool().Trim(); });
+  m.def("release_idle_memory",
+        [](nb::handle context) { DeviceFor(ContextFrom(context)).pool().Trim(); });
   m.def("seed_all", SeedAllDevices);
-  m.def("seed_device", [](nb::handle context, uint64_t seed) { SeedDevice(ContextFrom(context), seed); });
+  m.def("seed_device",
+        [](nb::handle context, uint64_t seed) { SeedDevice(ContextFrom(context), seed); });
   m.def("write_atomically", [](const nb::bytes& path, const nb::bytes& contents) {
-    WriteAtomically({path.c_str(), path.size()}, std::string_view(contents.c_str(), contents.size()));
+    WriteAtomically({path.c_str(), path.size()},
+                    std::string_view(contents.c_str(), contents.size()));
   });
 }

@@ -44,7 +44,8 @@ void AppendText(nb::handle value, std::string& text) {
 }
 
 std::string SettingText(std::string_view name, nb::handle value) {
-  if (name == "dtype" && !value.is_none() && !PyUnicode_Check(value.ptr())) return std::string(NameOf(DTypeFrom(value)));
+  if (name == "dtype" && !value.is_none() && !PyUnicode_Check(value.ptr()))
+    return std::string(NameOf(DTypeFrom(value)));
   std::string text;
   AppendText(value, text);
   return text;
@@ -56,7 +57,9 @@ struct Arguments {
     const size_t num_inputs = op.is_variadic ? args.size() : op.inputs.size();
     const std::deque<Attribute>& attributes = op.schema.attributes();
     if (args.size() > num_inputs + attributes.size()) {
-      throw nb::type_error(fmt::format("{} takes at most {} positional arguments", op.name, num_inputs + attributes.size()).c_str());
+      throw nb::type_error(fmt::format("{} takes at most {} positional arguments", op.name,
+                                       num_inputs + attributes.size())
+                               .c_str());
     }
     inputs.resize(num_inputs, nb::handle(Py_None));
     for (size_t i = 0; i < args.size(); ++i) {
@@ -68,7 +71,8 @@ struct Arguments {
     }
     for (const auto [key, value] : kwargs) {
       const std::string_view name = TextIn(key);
-      const auto input = static_cast<size_t>(std::ranges::find(op.inputs, name, &InputSpec::name) - op.inputs.begin());
+      const auto input = static_cast<size_t>(std::ranges::find(op.inputs, name, &InputSpec::name) -
+                                             op.inputs.begin());
       const bool is_input = !op.is_variadic && input < num_inputs;
       if (is_input ? input < args.size() : std::ranges::count(settings, name, &Setting::name) > 0) {
         throw nb::type_error(fmt::format("{} got two values for '{}'", op.name, name).c_str());
@@ -84,7 +88,8 @@ struct Arguments {
   }
 
   void AddSetting(std::string_view name, nb::handle value) {
-    const bool is_default = value.is(Package().omitted) || (value.is_none() && (name == "ctx" || name == "dtype"));
+    const bool is_default =
+        value.is(Package().omitted) || (value.is_none() && (name == "ctx" || name == "dtype"));
     if (!is_default) settings.push_back({name, value});
   }
 
@@ -104,9 +109,12 @@ nb::object CallOnArrays(const Operator& op, const nb::tuple& args, const nb::dic
   for (size_t i = 0; i < arguments.inputs.size(); ++i) {
     const nb::handle input = arguments.inputs[i];
     if (input.is_none() && !op.is_variadic) continue;
-    if (inputs.size() < i) Fail("{}: the input {} is missing", op.name, op.inputs[inputs.size()].name);
+    if (inputs.size() < i)
+      Fail("{}: the input {} is missing", op.name, op.inputs[inputs.size()].name);
     Tensor* tensor = TensorIn(input);
-    inputs.push_back(tensor != nullptr ? tensor : &RequireTensor(input, fmt::format("input {} of {}", i, op.name)));
+    inputs.push_back(tensor != nullptr
+                         ? tensor
+                         : &RequireTensor(input, fmt::format("input {} of {}", i, op.name)));
   }
   OperatorCall call(op);
   if (inputs.empty()) call.On(ContextFrom(Package().current_context()));
@@ -115,19 +123,25 @@ nb::object CallOnArrays(const Operator& op, const nb::tuple& args, const nb::dic
     if (!number || !call.SetScalar(name, *number)) call.Set(name, SettingText(name, value));
   }
   // The tuple keeps the arrays alive, whatever other threads do to a list.
-  const nb::object out = PyList_Check(arguments.out.ptr()) ? nb::tuple(arguments.out) : nb::borrow(arguments.out);
+  const nb::object out =
+      PyList_Check(arguments.out.ptr()) ? nb::tuple(arguments.out) : nb::borrow(arguments.out);
   const auto targets = TensorsIn(out, "out");
   Tensors results = call.Run(inputs, targets);
   return targets.empty() ? WrapResults(std::move(results)) : nb::borrow(arguments.out);
 }
 
-nb::object CallOnSymbols(const Operator& op, std::string name, const Attributes& annotations, const nb::tuple& args, const nb::dict& kwargs) {
+nb::object CallOnSymbols(const Operator& op, std::string name, const Attributes& annotations,
+                         const nb::tuple& args, const nb::dict& kwargs) {
   const Arguments arguments(op, args, kwargs);
   Require(arguments.out.is_none(), "{}: a symbol cannot be written to `out`", op.name);
-  const auto is_symbol = [](nb::handle object) { return nb::isinstance(object, Package().symbol_class); };
+  const auto is_symbol = [](nb::handle object) {
+    return nb::isinstance(object, Package().symbol_class);
+  };
   const auto symbol_in = [&](nb::handle object) {
     if (is_symbol(object)) return nb::cast<Symbol>(object.attr("handle"));
-    throw nb::type_error(fmt::format("the inputs of {} must be Symbols, not {}", op.name, nb::inst_name(object).c_str()).c_str());
+    throw nb::type_error(fmt::format("the inputs of {} must be Symbols, not {}", op.name,
+                                     nb::inst_name(object).c_str())
+                             .c_str());
   };
   std::vector<Symbol> positional;
   std::map<std::string, Symbol> named;
@@ -146,7 +160,8 @@ nb::object CallOnSymbols(const Operator& op, std::string name, const Attributes&
       settings[std::string(key)] = SettingText(key, value);
     }
   }
-  return Package().symbol_class(Symbol::Apply(op, std::move(name), settings, annotations, positional, named));
+  return Package().symbol_class(
+      Symbol::Apply(op, std::move(name), settings, annotations, positional, named));
 }
 
 }  // namespace
@@ -163,12 +178,17 @@ void BindOperators(nb::module_& m) {
       .def_ro("aliases", &Operator::aliases)
       .def_ro("doc", &Operator::doc)
       .def_ro("is_variadic", &Operator::is_variadic)
-      .def_prop_ro("inputs", [](const Operator& op) {
-            std::vector<std::string_view> names;
-            for (const InputSpec& input : op.inputs) names.push_back(input.name);
-            return names;
-          })
-      .def_prop_ro("attributes", [](const Operator& op) { return std::vector(op.schema.attributes().begin(), op.schema.attributes().end()); })
+      .def_prop_ro("inputs",
+                   [](const Operator& op) {
+                     std::vector<std::string_view> names;
+                     for (const InputSpec& input : op.inputs) names.push_back(input.name);
+                     return names;
+                   })
+      .def_prop_ro("attributes",
+                   [](const Operator& op) {
+                     return std::vector(op.schema.attributes().begin(),
+                                        op.schema.attributes().end());
+                   })
       .def("on_arrays", CallOnArrays)
       .def("on_symbols", CallOnSymbols);
 

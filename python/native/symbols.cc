@@ -25,8 +25,10 @@ template <class T, class Convert>
 nb::tuple Report(const NumberedSymbol& numbered, const std::vector<T>& facts, Convert convert) {
   nb::list inputs;
   nb::list outputs;
-  for (const NumberedSymbol::Input& input : numbered.inputs()) inputs.append(convert(facts[input.value]));
-  for (const Symbol::Entry& output : numbered.symbol().outputs()) outputs.append(convert(facts[numbered.ValueOf(output)]));
+  for (const NumberedSymbol::Input& input : numbered.inputs())
+    inputs.append(convert(facts[input.value]));
+  for (const Symbol::Entry& output : numbered.symbol().outputs())
+    outputs.append(convert(facts[numbered.ValueOf(output)]));
   return nb::make_tuple(inputs, outputs);
 }
 
@@ -43,7 +45,8 @@ std::vector<T> FactsFrom(const NumberedSymbol& numbered, const nb::dict& known, 
 
 nb::tuple ShapesOf(const Symbol& symbol, const nb::dict& known) {
   const NumberedSymbol numbered(symbol);
-  const auto given = FactsFrom<PartialShape>(numbered, known, [](nb::handle shape) { return PartialShape::FromLegacy(ShapeFrom(shape)); });
+  const auto given = FactsFrom<PartialShape>(
+      numbered, known, [](nb::handle shape) { return PartialShape::FromLegacy(ShapeFrom(shape)); });
   return Report(numbered, InferShapes(numbered, given), [](const PartialShape& shape) {
     return nb::make_tuple(TupleOf(shape.ToLegacy()), shape.Complete().has_value());
   });
@@ -51,10 +54,13 @@ nb::tuple ShapesOf(const Symbol& symbol, const nb::dict& known) {
 
 nb::tuple DTypesOf(const Symbol& symbol, const nb::dict& known, bool with_defaults) {
   const NumberedSymbol numbered(symbol);
-  const auto given = FactsFrom<PartialType>(numbered, known, [](nb::handle dtype) { return PartialType(DTypeFrom(dtype)); });
-  return Report(numbered, with_defaults ? CompleteTypes(numbered, given) : InferTypes(numbered, given), [](const PartialType& type) {
-    return type ? Package().dtypes[static_cast<int>(*type)] : nb::handle(Py_None);
-  });
+  const auto given = FactsFrom<PartialType>(
+      numbered, known, [](nb::handle dtype) { return PartialType(DTypeFrom(dtype)); });
+  return Report(numbered,
+                with_defaults ? CompleteTypes(numbered, given) : InferTypes(numbered, given),
+                [](const PartialType& type) {
+                  return type ? Package().dtypes[static_cast<int>(*type)] : nb::handle(Py_None);
+                });
 }
 
 }  // namespace
@@ -62,48 +68,65 @@ nb::tuple DTypesOf(const Symbol& symbol, const nb::dict& known, bool with_defaul
 void BindSymbols(nb::module_& m) {
   nb::class_<Symbol>(m, "Symbol")
       .def_static("variable", Symbol::Variable)
-      .def_static("group", [](const std::vector<Symbol>& parts) {
-            std::vector<Symbol::Entry> outputs;
-            for (const Symbol& part : parts) outputs.insert(outputs.end(), part.outputs().begin(), part.outputs().end());
-            return Symbol(std::move(outputs));
-          })
-      .def_static("from_json", [](const nb::bytes& text) { return FromJson({text.c_str(), text.size()}); })
-      .def_static("load", [](const nb::bytes& path) {
-            const std::string name(path.c_str(), path.size());
-            const std::string text = ReadFile(name);
-            return About(name, [&] { return FromJson(text); });
-          })
+      .def_static("group",
+                  [](const std::vector<Symbol>& parts) {
+                    std::vector<Symbol::Entry> outputs;
+                    for (const Symbol& part : parts)
+                      outputs.insert(outputs.end(), part.outputs().begin(), part.outputs().end());
+                    return Symbol(std::move(outputs));
+                  })
+      .def_static("from_json",
+                  [](const nb::bytes& text) { return FromJson({text.c_str(), text.size()}); })
+      .def_static("load",
+                  [](const nb::bytes& path) {
+                    const std::string name(path.c_str(), path.size());
+                    const std::string text = ReadFile(name);
+                    return About(name, [&] { return FromJson(text); });
+                  })
       .def("to_json", ToJson)
       .def("__len__", [](const Symbol& symbol) { return symbol.outputs().size(); })
-      .def("output", [](const Symbol& symbol, size_t index) { return Symbol({symbol.outputs().at(index)}); })
+      .def("output",
+           [](const Symbol& symbol, size_t index) { return Symbol({symbol.outputs().at(index)}); })
       .def("internals", &Symbol::Internals)
       .def("children", &Symbol::Children)
       .def("substitute", &Symbol::Substitute)
-      .def("name", [](const Symbol& symbol) { return symbol.SoleNode() != nullptr ? std::optional(symbol.SoleNode()->name) : std::nullopt; })
-      .def("rename", [](const Symbol& symbol, std::string name) { NodeOf(symbol).name = std::move(name); })
+      .def("name",
+           [](const Symbol& symbol) {
+             return symbol.SoleNode() != nullptr ? std::optional(symbol.SoleNode()->name)
+                                                 : std::nullopt;
+           })
+      .def("rename",
+           [](const Symbol& symbol, std::string name) { NodeOf(symbol).name = std::move(name); })
       .def("attributes", [](const Symbol& symbol) { return NodeOf(symbol).attributes; })
-      .def("annotate", [](const Symbol& symbol, std::string_view key, std::string value) { NodeOf(symbol).Annotate(key, std::move(value)); })
-      .def("node_attributes", [](const Symbol& symbol) {
-            const NumberedSymbol numbered(symbol);
-            std::vector<std::pair<std::string, Attributes>> all;
-            for (const auto& node : numbered.nodes()) all.emplace_back(node->name, node->attributes);
-            return all;
-          })
-      .def("output_names", [](const Symbol& symbol) {
-            std::vector<std::string> names;
-            for (const Symbol::Entry& output : symbol.outputs()) names.push_back(output.Name());
-            return names;
-          })
-      .def("inputs", [](const Symbol& symbol) {
-            const NumberedSymbol numbered(symbol);
-            std::vector<std::pair<std::string, bool>> inputs;
-            for (const NumberedSymbol::Input& input : numbered.inputs()) inputs.emplace_back(input.node->name, input.is_state);
-            return inputs;
-          })
+      .def("annotate", [](const Symbol& symbol, std::string_view key,
+                          std::string value) { NodeOf(symbol).Annotate(key, std::move(value)); })
+      .def("node_attributes",
+           [](const Symbol& symbol) {
+             const NumberedSymbol numbered(symbol);
+             std::vector<std::pair<std::string, Attributes>> all;
+             for (const auto& node : numbered.nodes())
+               all.emplace_back(node->name, node->attributes);
+             return all;
+           })
+      .def("output_names",
+           [](const Symbol& symbol) {
+             std::vector<std::string> names;
+             for (const Symbol::Entry& output : symbol.outputs()) names.push_back(output.Name());
+             return names;
+           })
+      .def("inputs",
+           [](const Symbol& symbol) {
+             const NumberedSymbol numbered(symbol);
+             std::vector<std::pair<std::string, bool>> inputs;
+             for (const NumberedSymbol::Input& input : numbered.inputs())
+               inputs.emplace_back(input.node->name, input.is_state);
+             return inputs;
+           })
       .def("infer_shapes", ShapesOf)
       .def("infer_types", DTypesOf);
 
-  m.attr("bare_annotations") = std::vector(std::begin(kBareAnnotations), std::end(kBareAnnotations));
+  m.attr("bare_annotations") =
+      std::vector(std::begin(kBareAnnotations), std::end(kBareAnnotations));
 }
 
 }  // namespace sennit::python

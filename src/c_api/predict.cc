@@ -25,15 +25,21 @@ NDArray Converted(const NDArray& array, DType dtype) {
 void RequireInputsOf(const Symbol& model, const ShapesByName& shapes) {
   const NumberedSymbol numbered(model);
   for (const auto& item : shapes) {
-    const auto is_named = [&](const NumberedSymbol::Input& input) { return input.node->name == item.first; };
-    Require(std::ranges::any_of(numbered.inputs(), is_named), "the model has no input named '{}'", Excerpt(item.first));
+    const auto is_named = [&](const NumberedSymbol::Input& input) {
+      return input.node->name == item.first;
+    };
+    Require(std::ranges::any_of(numbered.inputs(), is_named), "the model has no input named '{}'",
+            Excerpt(item.first));
   }
 }
 
 class Predictor {
  public:
   Predictor(Symbol symbol, ArraysByName weights, Context context, ShapesByName shapes)
-      : symbol_(std::move(symbol)), weights_(std::move(weights)), shapes_(std::move(shapes)), context_(context),
+      : symbol_(std::move(symbol)),
+        weights_(std::move(weights)),
+        shapes_(std::move(shapes)),
+        context_(context),
         executor_(symbol_, context, Bind()) {
     for (const NDArray& output : executor_.outputs()) {
       Require(std::ranges::all_of(output.shape(), [](int64_t size) { return size <= UINT32_MAX; }),
@@ -49,7 +55,8 @@ class Predictor {
   }
 
   std::vector<uint32_t>& OutputShape(size_t index) {
-    Require(index < output_shapes_.size(), "there is no output {}; the model has {}", index, output_shapes_.size());
+    Require(index < output_shapes_.size(), "there is no output {}; the model has {}", index,
+            output_shapes_.size());
     return output_shapes_[index];
   }
 
@@ -57,8 +64,11 @@ class Predictor {
     const auto found = inputs_.find(name);
     if (found == inputs_.end()) Fail("the model has no input named '{}'", Excerpt(name));
     const NDArray& input = found->second;
-    Require(std::ssize(values) == input.size(), "the input '{}' has {} elements, not {}", name, input.size(), values.size());
-    const NDArray floats = input.dtype() == DType::kFloat32 ? input : NDArray(input.shape(), DType::kFloat32, context_);
+    Require(std::ssize(values) == input.size(), "the input '{}' has {} elements, not {}", name,
+            input.size(), values.size());
+    const NDArray floats = input.dtype() == DType::kFloat32
+                               ? input
+                               : NDArray(input.shape(), DType::kFloat32, context_);
     floats.CopyFromHost(std::as_bytes(values));
     Converted(floats, input.dtype()).CopyTo(input);
   }
@@ -72,7 +82,8 @@ class Predictor {
     OutputShape(index);
     const NDArray& output = executor_.outputs()[index];
     Require(has_run_, "there is no output before MXPredForward");
-    Require(std::ssize(values) == output.size(), "output {} has {} elements, not {}", index, output.size(), values.size());
+    Require(std::ssize(values) == output.size(), "output {} has {} elements, not {}", index,
+            output.size(), values.size());
     Converted(output, DType::kFloat32).CopyToHost(std::as_writable_bytes(values));
   }
 
@@ -89,8 +100,11 @@ class Predictor {
     for (const NumberedSymbol::Input& input : numbered.inputs()) {
       const std::string& name = input.node->name;
       const NDArray* weight = WeightFor(name);
-      Require(weight != nullptr || shapes_.contains(name) || !input.is_parameter, "the parameters lack '{}'", name);
-      known_shapes.push_back(weight != nullptr ? weight->shape() : shapes_.contains(name) ? shapes_.at(name) : PartialShape());
+      Require(weight != nullptr || shapes_.contains(name) || !input.is_parameter,
+              "the parameters lack '{}'", name);
+      known_shapes.push_back(weight != nullptr        ? weight->shape()
+                             : shapes_.contains(name) ? shapes_.at(name)
+                                                      : PartialShape());
       known_types.push_back(weight != nullptr ? PartialType(weight->dtype()) : std::nullopt);
     }
     const std::vector<PartialShape> shapes = InferShapes(numbered, known_shapes);
@@ -100,10 +114,14 @@ class Predictor {
     for (const NumberedSymbol::Input& input : numbered.inputs()) {
       const std::string& name = input.node->name;
       const std::optional<Shape> shape = shapes[input.value].Complete();
-      if (!shape) Fail("the shape of the input '{}' is not given, and does not follow from the others", name);
+      if (!shape)
+        Fail("the shape of the input '{}' is not given, and does not follow from the others", name);
       const NDArray* weight = WeightFor(name);
       if (!inputs_.contains(name)) {
-        inputs_[name] = weight != nullptr ? *weight : Filled(*shape, types[input.value].value_or(DType::kFloat32), context_, 0).array;
+        inputs_[name] =
+            weight != nullptr
+                ? *weight
+                : Filled(*shape, types[input.value].value_or(DType::kFloat32), context_, 0).array;
       }
       bindings.push_back({inputs_[name]});
     }
@@ -120,11 +138,13 @@ class Predictor {
   bool has_run_ = false;
 };
 
-ShapesByName ReadShapes(uint32_t count, const char** keys, const uint32_t* starts, const uint32_t* sizes) {
+ShapesByName ReadShapes(uint32_t count, const char** keys, const uint32_t* starts,
+                        const uint32_t* sizes) {
   ShapesByName shapes;
   for (uint32_t i = 0; i < count; ++i) {
     NotNull(starts, "input_shape_indptr");
-    Require(starts[i] < starts[i + 1] && starts[i + 1] - starts[i] <= kMaxRank, "input {} does not have 1 to {} axes", i, kMaxRank);
+    Require(starts[i] < starts[i + 1] && starts[i + 1] - starts[i] <= kMaxRank,
+            "input {} does not have 1 to {} axes", i, kMaxRank);
     shapes[NotNull(NotNull(keys, "input_keys")[i], "an input key")] =
         Shape(NotNull(sizes, "input_shape_data") + starts[i], sizes + starts[i + 1]);
   }
@@ -152,51 +172,63 @@ Symbol SelectOutputs(const Symbol& model, uint32_t count, const char** keys) {
   const Symbol internals = model.Internals();
   std::vector<Symbol::Entry> outputs;
   for (const char* key : std::span(NotNull(keys, "output_keys"), count)) {
-    const auto found = std::ranges::find(internals.outputs(), NotNull(key, "an output key") + std::string("_output"), &Symbol::Entry::Name);
+    const auto found = std::ranges::find(internals.outputs(),
+                                         NotNull(key, "an output key") + std::string("_output"),
+                                         &Symbol::Entry::Name);
     if (found == internals.outputs().end()) Fail("the model has no node named '{}'", Excerpt(key));
     outputs.push_back(*found);
   }
   return Symbol(std::move(outputs));
 }
 
-Predictor& From(PredictorHandle handle) { return *static_cast<Predictor*>(NotNull(handle, "the predictor")); }
+Predictor& From(PredictorHandle handle) {
+  return *static_cast<Predictor*>(NotNull(handle, "the predictor"));
+}
 
 }  // namespace
 }  // namespace sennit
 
 using namespace sennit;  // NOLINT(google-build-using-namespace): these cannot be in the namespace
 
-int MXPredCreatePartialOut(const char* symbol_json_str, const void* param_bytes, int param_size, int dev_type,
-                           int dev_id, uint32_t num_input_nodes, const char** input_keys,
-                           const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
-                           uint32_t num_output_nodes, const char** output_keys, PredictorHandle* out) {
+int MXPredCreatePartialOut(const char* symbol_json_str, const void* param_bytes, int param_size,
+                           int dev_type, int dev_id, uint32_t num_input_nodes,
+                           const char** input_keys, const uint32_t* input_shape_indptr,
+                           const uint32_t* input_shape_data, uint32_t num_output_nodes,
+                           const char** output_keys, PredictorHandle* out) {
   return Guarded([&] {
     NotNull(out, "out");
     const Context context = Context::FromNumbers(dev_type, dev_id);
-    const Symbol model = About("the symbol", [&] { return FromJson(NotNull(symbol_json_str, "symbol_json_str")); });
-    ShapesByName shapes = ReadShapes(num_input_nodes, input_keys, input_shape_indptr, input_shape_data);
+    const Symbol model =
+        About("the symbol", [&] { return FromJson(NotNull(symbol_json_str, "symbol_json_str")); });
+    ShapesByName shapes =
+        ReadShapes(num_input_nodes, input_keys, input_shape_indptr, input_shape_data);
     RequireInputsOf(model, shapes);
-    *out = new Predictor(SelectOutputs(model, num_output_nodes, output_keys), ReadWeights(param_bytes, param_size, context),
-                         context, std::move(shapes));
+    *out = new Predictor(SelectOutputs(model, num_output_nodes, output_keys),
+                         ReadWeights(param_bytes, param_size, context), context, std::move(shapes));
   });
 }
 
-int MXPredCreate(const char* symbol_json_str, const void* param_bytes, int param_size, int dev_type, int dev_id,
-                 uint32_t num_input_nodes, const char** input_keys, const uint32_t* input_shape_indptr,
-                 const uint32_t* input_shape_data, PredictorHandle* out) {
-  return MXPredCreatePartialOut(symbol_json_str, param_bytes, param_size, dev_type, dev_id, num_input_nodes, input_keys,
-                                input_shape_indptr, input_shape_data, 0, nullptr, out);
+int MXPredCreate(const char* symbol_json_str, const void* param_bytes, int param_size, int dev_type,
+                 int dev_id, uint32_t num_input_nodes, const char** input_keys,
+                 const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
+                 PredictorHandle* out) {
+  return MXPredCreatePartialOut(symbol_json_str, param_bytes, param_size, dev_type, dev_id,
+                                num_input_nodes, input_keys, input_shape_indptr, input_shape_data,
+                                0, nullptr, out);
 }
 
-int MXPredReshape(uint32_t num_input_nodes, const char** input_keys, const uint32_t* input_shape_indptr,
-                  const uint32_t* input_shape_data, PredictorHandle handle, PredictorHandle* out) {
+int MXPredReshape(uint32_t num_input_nodes, const char** input_keys,
+                  const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
+                  PredictorHandle handle, PredictorHandle* out) {
   return Guarded([&] {
     NotNull(out, "out");
-    *out = From(handle).Reshaped(ReadShapes(num_input_nodes, input_keys, input_shape_indptr, input_shape_data));
+    *out = From(handle).Reshaped(
+        ReadShapes(num_input_nodes, input_keys, input_shape_indptr, input_shape_data));
   });
 }
 
-int MXPredGetOutputShape(PredictorHandle handle, uint32_t index, uint32_t** shape_data, uint32_t* shape_ndim) {
+int MXPredGetOutputShape(PredictorHandle handle, uint32_t index, uint32_t** shape_data,
+                         uint32_t* shape_ndim) {
   return Guarded([&] {
     std::vector<uint32_t>& shape = From(handle).OutputShape(index);
     *NotNull(shape_data, "shape_data") = shape.data();
@@ -205,7 +237,8 @@ int MXPredGetOutputShape(PredictorHandle handle, uint32_t index, uint32_t** shap
 }
 
 int MXPredSetInput(PredictorHandle handle, const char* key, const float* data, uint32_t size) {
-  return Guarded([&] { From(handle).SetInput(NotNull(key, "key"), {NotNull(data, "data"), size}); });
+  return Guarded(
+      [&] { From(handle).SetInput(NotNull(key, "key"), {NotNull(data, "data"), size}); });
 }
 
 int MXPredForward(PredictorHandle handle) {

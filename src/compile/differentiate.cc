@@ -47,7 +47,8 @@ std::vector<Value> OfferValues(Builder& b, const Graph& forward, std::vector<Val
 
 }  // namespace
 
-Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted, std::span<const ValueId> seeds) {
+Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted,
+                       std::span<const ValueId> seeds) {
   const std::vector<bool> active = ActiveValues(forward, wanted);
   Builder b;
   std::vector<ValueId> offered;

@@ -18,7 +18,8 @@ struct Pullback {
 };
 
 // `wanted` has a flag for each input.
-Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted, std::span<const ValueId> seeds);
+Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted,
+                       std::span<const ValueId> seeds);
 
 // The values to keep from a run so that it can be differentiated any number of times: those that
 // a pullback needs when the outputs, and these values themselves, are seeds.

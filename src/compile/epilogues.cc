@@ -51,7 +51,8 @@ class GrowingProduct {
 
  private:
   bool IsPerChannel(Value x) const {
-    return x.rank() > 0 && x.rank() <= result_.rank() && x.dim(-1) == result_.dim(-1) && Product(x.shape()) == x.dim(-1);
+    return x.rank() > 0 && x.rank() <= result_.rank() && x.dim(-1) == result_.dim(-1) &&
+           Product(x.shape()) == x.dim(-1);
   }
   static Value AsVector(Value x) { return Reshape(x, {x.dim(-1)}); }
 
@@ -82,7 +83,9 @@ Graph AttachEpilogues(const Graph& graph, const std::vector<bool>& parameters) {
     Value merged;
     for (size_t i = 0; map != nullptr && i < inputs.size() && !merged; ++i) {
       const Graph::Node* producer = b.Producer(inputs[i]);
-      if (producer == nullptr || producer->As<LinearProduct>() == nullptr || uses[node.inputs[i]] != 1) continue;
+      if (producer == nullptr || producer->As<LinearProduct>() == nullptr ||
+          uses[node.inputs[i]] != 1)
+        continue;
       GrowingProduct product(b, *producer);
       if (map->Is<fn::Relu>()) merged = product.ThenRelu();
       if (map->Is<fn::Add>()) merged = product.ThenAdd(inputs[1 - i], is_constant);

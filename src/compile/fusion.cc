@@ -17,11 +17,13 @@ class MergedMap {
 
   // These return the position of the instruction that gives the value.
   size_t Load(Value input) {
-    const auto index = static_cast<size_t>(std::ranges::find(inputs_, input.id(), &Value::id) - inputs_.begin());
+    const auto index =
+        static_cast<size_t>(std::ranges::find(inputs_, input.id(), &Value::id) - inputs_.begin());
     if (index == inputs_.size()) {
       inputs_.push_back(input);
       loads_.push_back(program_.size());
-      program_.push_back({.kind = Instruction::Kind::kLoad, .dtype = input.dtype(), .index = index});
+      program_.push_back(
+          {.kind = Instruction::Kind::kLoad, .dtype = input.dtype(), .index = index});
     }
     return loads_[index];
   }
@@ -41,7 +43,9 @@ class MergedMap {
     return positions.back();
   }
 
-  Value Finish(Builder& b) && { return b.Apply(std::make_shared<Map>(std::move(program_), extent_), inputs_); }
+  Value Finish(Builder& b) && {
+    return b.Apply(std::make_shared<Map>(std::move(program_), extent_), inputs_);
+  }
 
  private:
   std::vector<Instruction> program_;
@@ -61,14 +65,16 @@ Graph FuseMaps(const Graph& graph) {
     MergedMap merged;
     std::vector<size_t> positions;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const auto earlier = static_cast<size_t>(std::ranges::find(node.inputs, node.inputs[i]) - node.inputs.begin());
+      const auto earlier =
+          static_cast<size_t>(std::ranges::find(node.inputs, node.inputs[i]) - node.inputs.begin());
       const Graph::Node* producer = b.Producer(inputs[i]);
       const Map* source = producer != nullptr ? producer->As<Map>() : nullptr;
       // Constants and broadcasts cost nothing to repeat. Other work must not be done twice.
       const auto is_worth_merging = [&] {
         if (merged.size() + source->program().size() > kMaxInstructions) return false;
         return producer->inputs.empty() || source->program().size() == 1 ||
-               (uses[node.inputs[i]] == std::ranges::count(node.inputs, node.inputs[i]) && Product(inputs[i].shape()) == size);
+               (uses[node.inputs[i]] == std::ranges::count(node.inputs, node.inputs[i]) &&
+                Product(inputs[i].shape()) == size);
       };
       if (earlier < i) {
         positions.push_back(positions[earlier]);

@@ -26,7 +26,8 @@ struct Lazy {
     if (order.size() == wanted.size()) return Transpose(stored, Permute(order, Inverse(wanted)));
     if (order.empty()) return stored;
     const Value plain = Materialize();
-    return Transpose(Reshape(plain, BroadcastShapes(plain.shape(), Dims(wanted.size(), 1))), Inverse(wanted));
+    return Transpose(Reshape(plain, BroadcastShapes(plain.shape(), Dims(wanted.size(), 1))),
+                     Inverse(wanted));
   }
 };
 
@@ -38,7 +39,8 @@ std::optional<Axes> PreferredOrder(const std::vector<Lazy>& inputs, size_t rank)
   for (const Lazy& candidate : inputs) {
     if (candidate.is_plain() || candidate.order.size() != rank || candidate.order == best) continue;
     int64_t margin = 0;
-    for (const Lazy& input : inputs) margin += input.order == candidate.order ? elements(input) : -elements(input);
+    for (const Lazy& input : inputs)
+      margin += input.order == candidate.order ? elements(input) : -elements(input);
     // Small operands, such as a bias, do not tip a tie.
     margin += elements(candidate) / 2;
     if (margin > best_margin) {
@@ -60,13 +62,16 @@ Graph PropagateLayouts(const Graph& graph) {
     std::vector<Lazy> inputs;
     for (const ValueId input : node.inputs) inputs.push_back(values[input]);
     if (const auto* transposition = node.As<Transposition>()) {
-      values[node.outputs[0]] = {inputs[0].stored, Permute(inputs[0].order, transposition->order())};
+      values[node.outputs[0]] = {inputs[0].stored,
+                                 Permute(inputs[0].order, transposition->order())};
       continue;
     }
-    const std::optional<Axes> order = PreferredOrder(inputs, graph.types[node.outputs[0]].shape.size());
+    const std::optional<Axes> order =
+        PreferredOrder(inputs, graph.types[node.outputs[0]].shape.size());
     const auto permuted = order ? node.primitive->Permuted(Inverse(*order)) : nullptr;
     std::vector<Value> operands;
-    for (const Lazy& input : inputs) operands.push_back(permuted ? input.StoredAs(*order) : input.Materialize());
+    for (const Lazy& input : inputs)
+      operands.push_back(permuted ? input.StoredAs(*order) : input.Materialize());
     const std::vector<Value> outputs = b.ApplyAll(permuted ? permuted : node.primitive, operands);
     for (size_t i = 0; i < outputs.size(); ++i) {
       values[node.outputs[i]] = permuted ? Lazy{outputs[i], *order} : Lazy::Plain(outputs[i]);

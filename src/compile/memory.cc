@@ -39,14 +39,17 @@ class Arena {
 
   void Give(size_t offset, size_t bytes) {
     auto gap = gaps_.emplace(offset, Rounded(bytes)).first;
-    if (gap != gaps_.begin() && MergeWithNext(std::prev(gap))) gap = std::prev(gaps_.upper_bound(offset));
+    if (gap != gaps_.begin() && MergeWithNext(std::prev(gap)))
+      gap = std::prev(gaps_.upper_bound(offset));
     MergeWithNext(gap);
   }
 
  private:
   using Gaps = std::map<size_t, size_t>;
 
-  static size_t Rounded(size_t bytes) { return (std::max<size_t>(bytes, 1) + kAlignment - 1) / kAlignment * kAlignment; }
+  static size_t Rounded(size_t bytes) {
+    return (std::max<size_t>(bytes, 1) + kAlignment - 1) / kAlignment * kAlignment;
+  }
 
   bool MergeWithNext(Gaps::iterator gap) {
     const auto next = std::next(gap);
@@ -63,8 +66,12 @@ class Arena {
 class Placement {
  public:
   Placement(const Dataflow& flow, bool reuse)
-      : flow_(flow), reuse_(reuse), places_(flow.bytes.size()), producer_(flow.bytes.size()),
-        last_use_(flow.bytes.size()), writers_(flow.num_inputs) {
+      : flow_(flow),
+        reuse_(reuse),
+        places_(flow.bytes.size()),
+        producer_(flow.bytes.size()),
+        last_use_(flow.bytes.size()),
+        writers_(flow.num_inputs) {
     for (Cell input = 0; input < flow.num_inputs; ++input) places_[input] = {Area::kInput, input};
     for (size_t step = 0; step < flow.steps.size(); ++step) {
       for (const Cell cell : flow.steps[step].reads) last_use_[cell] = step;
@@ -79,11 +86,13 @@ class Placement {
     std::vector<std::optional<Location>> sources;
     for (const Dataflow::Result& result : flow_.results) sources.push_back(PlaceResult(result));
     for (size_t step = 0; step < flow_.steps.size(); ++step) PlaceStep(step);
-    for (const std::optional<Location>& place : places_) layout_.cells.push_back(place.value_or(Location{}));
+    for (const std::optional<Location>& place : places_)
+      layout_.cells.push_back(place.value_or(Location{}));
     for (size_t i = 0; i < sources.size(); ++i) {
       const Dataflow::Result& result = flow_.results[i];
       const Location from = sources[i].value_or(layout_.cells[result.cell]);
-      if (from != result.target) layout_.copies_after.push_back({result.target, from, flow_.bytes[result.cell]});
+      if (from != result.target)
+        layout_.copies_after.push_back({result.target, from, flow_.bytes[result.cell]});
     }
     layout_.arena_bytes = arena_.size();
     return std::move(layout_);
@@ -117,9 +126,11 @@ class Placement {
     }
     const size_t step = producer_[cell];
     const auto is_spent = [&](Cell input) {
-      return writers_[input] == 1 && (last_use_[input] < step || (last_use_[input] == step && MayOverwrite(step, input, cell)));
+      return writers_[input] == 1 && (last_use_[input] < step || (last_use_[input] == step &&
+                                                                  MayOverwrite(step, input, cell)));
     };
-    if (!places_[cell] && std::ranges::all_of(Clobbered(result), is_spent)) places_[cell] = result.target;
+    if (!places_[cell] && std::ranges::all_of(Clobbered(result), is_spent))
+      places_[cell] = result.target;
     last_use_[cell] = flow_.steps.size();
     return std::nullopt;
   }
@@ -128,14 +139,16 @@ class Placement {
     const Dataflow::Step& s = flow_.steps[step];
     SmallVector<Cell, 6> ending;
     const auto note_if_ending = [&](Cell cell) {
-      if (reuse_ && last_use_[cell] == step && places_[cell]->area == Area::kArena && std::ranges::count(ending, cell) == 0) {
+      if (reuse_ && last_use_[cell] == step && places_[cell]->area == Area::kArena &&
+          std::ranges::count(ending, cell) == 0) {
         ending.push_back(cell);
       }
     };
     std::ranges::for_each(s.reads, note_if_ending);
     for (const Cell cell : s.writes) {
       if (places_[cell]) continue;
-      const Cell* donor = std::ranges::find_if(ending, [&](Cell read) { return MayOverwrite(step, read, cell); });
+      const Cell* donor =
+          std::ranges::find_if(ending, [&](Cell read) { return MayOverwrite(step, read, cell); });
       if (donor == ending.end()) {
         places_[cell] = {Area::kArena, arena_.Take(flow_.bytes[cell])};
       } else {
@@ -159,6 +172,8 @@ class Placement {
 
 }  // namespace
 
-MemoryLayout LayOutMemory(const Dataflow& flow, bool reuse) { return Placement(flow, reuse).Finish(); }
+MemoryLayout LayOutMemory(const Dataflow& flow, bool reuse) {
+  return Placement(flow, reuse).Finish();
+}
 
 }  // namespace sennit

@@ -34,7 +34,8 @@ struct Dataflow {
   struct Step {
     SmallVector<Cell, 4> reads;
     SmallVector<Cell, 2> writes;
-    SmallVector<Cell, 4> overwritable = {};  // The reads that may share memory with the first write.
+    SmallVector<Cell, 4> overwritable =
+        {};  // The reads that may share memory with the first write.
   };
 
   // A cell whose contents must end up in an input or an output.

@@ -10,7 +10,8 @@ using Addresses = SmallVector<std::byte*, 8>;
 
 }  // namespace
 
-void Plan::Run(std::span<const NDArray> inputs, std::span<const NDArray> outputs, const RunSettings& settings) const {
+void Plan::Run(std::span<const NDArray> inputs, std::span<const NDArray> outputs,
+               const RunSettings& settings) const {
   Addresses in;
   Addresses out;
   for (const NDArray& input : inputs) in.push_back(input.data());
@@ -23,7 +24,9 @@ void Plan::Run(std::span<const NDArray> inputs, std::span<const NDArray> outputs
   Execute(in, out, settings);
 }
 
-std::shared_ptr<const Block> Plan::Derive(const Derivation& derivation, std::span<const NDArray> inputs, const RunSettings& settings) const {
+std::shared_ptr<const Block> Plan::Derive(const Derivation& derivation,
+                                          std::span<const NDArray> inputs,
+                                          const RunSettings& settings) const {
   const auto make = [&] {
     Addresses sources;
     for (const size_t source : derivation.sources) sources.push_back(inputs[source].data());
@@ -43,13 +46,16 @@ std::shared_ptr<const Block> Plan::Derive(const Derivation& derivation, std::spa
   for (const size_t source : derivation.sources) {
     const NDArray& array = inputs[source];
     if (array.buffer().escaped()) return std::make_shared<const Block>(make());
-    for (const uint64_t word : {array.buffer().id(), uint64_t{array.byte_offset()}, array.buffer().version()}) versions.push_back(word);
+    for (const uint64_t word :
+         {array.buffer().id(), uint64_t{array.byte_offset()}, array.buffer().version()})
+      versions.push_back(word);
   }
   for (const double scalar : settings.scalars) versions.push_back(std::bit_cast<uint64_t>(scalar));
   return inputs[derivation.sources[0]].buffer().Derived(derivation.recipe, versions, make);
 }
 
-void Plan::Execute(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs, const RunSettings& settings) const {
+void Plan::Execute(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
+                   const RunSettings& settings) const {
   const Block arena = arena_bytes_ > 0 ? device_.pool().Allocate(arena_bytes_) : Block();
   const auto address = [&](const Location& location) {
     if (location.area == Location::Area::kArena) return arena.data() + location.index;
@@ -69,7 +75,8 @@ void Plan::Execute(std::span<std::byte* const> inputs, std::span<std::byte* cons
   }
   if (device_.is_host()) return;
   // A device reports an error late, when it is no longer known which step caused it.
-  const bool one_label = !steps_.empty() && steps_.front().label && steps_.front().label == steps_.back().label;
+  const bool one_label =
+      !steps_.empty() && steps_.front().label && steps_.front().label == steps_.back().label;
   About(one_label ? *steps_.front().label : "a graph", [&] { device_.Synchronize(); });
 }
 

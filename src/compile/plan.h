@@ -18,10 +18,12 @@ class Plan {
  public:
   // `graph` has been decomposed. Whatever depends only on the `parameters`, a flag for each input,
   // is kept with their buffers from one run to the next.
-  Plan(const Graph& graph, Device& device, const std::vector<bool>& parameters, const Aliasing& aliasing);
+  Plan(const Graph& graph, Device& device, const std::vector<bool>& parameters,
+       const Aliasing& aliasing);
 
   // For a task that holds the arrays. They overlap only as the aliasing said.
-  void Run(std::span<const NDArray> inputs, std::span<const NDArray> outputs, const RunSettings& settings) const;
+  void Run(std::span<const NDArray> inputs, std::span<const NDArray> outputs,
+           const RunSettings& settings) const;
 
   // In the units of Primitive::Cost.
   double cost() const { return cost_; }
@@ -46,8 +48,10 @@ class Plan {
     std::optional<Kernel::Packing> packing;
   };
 
-  std::shared_ptr<const Block> Derive(const Derivation& derivation, std::span<const NDArray> inputs, const RunSettings& settings) const;
-  void Execute(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs, const RunSettings& settings) const;
+  std::shared_ptr<const Block> Derive(const Derivation& derivation, std::span<const NDArray> inputs,
+                                      const RunSettings& settings) const;
+  void Execute(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
+               const RunSettings& settings) const;
 
   Device& device_;
   std::vector<Derivation> derivations_;  // Their results follow the inputs.

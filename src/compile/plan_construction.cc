@@ -28,7 +28,8 @@ Graph Cone(const Graph& graph, ValueId value, std::vector<size_t>& sources) {
       if (copies.emplace(input, Value()).second) values.push_back(input);
     }
   }
-  std::ranges::stable_sort(sources, std::greater(), [&](size_t input) { return SpecOf(graph.types[input]).bytes(); });
+  std::ranges::stable_sort(sources, std::greater(),
+                           [&](size_t input) { return SpecOf(graph.types[input]).bytes(); });
   Builder b;
   for (const size_t source : sources) copies[source] = b.Input(graph.types[source]);
   for (auto& [id, copy] : copies) {
@@ -37,7 +38,8 @@ Graph Cone(const Graph& graph, ValueId value, std::vector<size_t>& sources) {
     std::vector<Value> inputs;
     for (const ValueId input : node->inputs) inputs.push_back(copies[input]);
     b.SetLabel(node->label);
-    copy = b.ApplyAll(node->primitive, inputs)[std::ranges::find(node->outputs, id) - node->outputs.begin()];
+    copy = b.ApplyAll(node->primitive,
+                      inputs)[std::ranges::find(node->outputs, id) - node->outputs.begin()];
   }
   return b.Finish({{copies[value]}});
 }
@@ -47,10 +49,15 @@ Graph Cone(const Graph& graph, ValueId value, std::vector<size_t>& sources) {
 class Plan::Construction {
  public:
   Construction(Plan& plan, const Graph& graph, const std::vector<bool>& parameters)
-      : plan_(plan), graph_(graph), cacheable_(graph.types.size()), needed_(graph.types.size()),
-        cells_(graph.types.size()), prepared_(graph.nodes.size()) {
+      : plan_(plan),
+        graph_(graph),
+        cacheable_(graph.types.size()),
+        needed_(graph.types.size()),
+        cells_(graph.types.size()),
+        prepared_(graph.nodes.size()) {
     FindCacheable(parameters);
-    for (const ValueId input : graph.inputs) cells_[input] = NewCell(SpecOf(graph.types[input]).bytes());
+    for (const ValueId input : graph.inputs)
+      cells_[input] = NewCell(SpecOf(graph.types[input]).bytes());
     for (const ValueId result : graph.Results()) needed_[result] = true;
     for (size_t node = graph.nodes.size(); node-- > 0;) Prepare(node);
     flow_.num_inputs = flow_.bytes.size();
@@ -58,8 +65,10 @@ class Plan::Construction {
   }
 
   void Finish(const Aliasing& aliasing) {
-    for (const Graph::Update& update : graph_.updates) flow_.results.push_back({cells_[update.value], {Location::Area::kInput, update.input}});
-    for (size_t i = 0; i < graph_.outputs.size(); ++i) flow_.results.push_back({cells_[graph_.outputs[i]], {Location::Area::kOutput, i}});
+    for (const Graph::Update& update : graph_.updates)
+      flow_.results.push_back({cells_[update.value], {Location::Area::kInput, update.input}});
+    for (size_t i = 0; i < graph_.outputs.size(); ++i)
+      flow_.results.push_back({cells_[graph_.outputs[i]], {Location::Area::kOutput, i}});
     flow_.aliasing = aliasing;
     const MemoryLayout layout = LayOutMemory(flow_, !IsDisabled("memory-reuse"));
     plan_.arena_bytes_ = layout.arena_bytes;
@@ -87,16 +96,20 @@ class Plan::Construction {
     Constancy constancy(parameters);
     std::copy(parameters.begin(), parameters.end(), cacheable_.begin());
     for (const Graph::Node& node : graph_.nodes) {
-      const bool reads_parameter = std::ranges::any_of(node.inputs, [&](ValueId input) { return cacheable_[input]; });
+      const bool reads_parameter =
+          std::ranges::any_of(node.inputs, [&](ValueId input) { return cacheable_[input]; });
       for (const ValueId output : node.outputs) {
-        cacheable_[output] = reads_parameter && constancy.IsConstant(output, [&](ValueId id) { return graph_.Producer(id); });
+        cacheable_[output] = reads_parameter && constancy.IsConstant(output, [&](ValueId id) {
+          return graph_.Producer(id);
+        });
       }
     }
   }
 
   // The value whose memory this one has.
   ValueId Root(ValueId value) const {
-    while (graph_.Producer(value) != nullptr && graph_.Producer(value)->As<Reshaping>() != nullptr) {
+    while (graph_.Producer(value) != nullptr &&
+           graph_.Producer(value)->As<Reshaping>() != nullptr) {
       value = graph_.Producer(value)->inputs[0];
     }
     return value;
@@ -109,12 +122,17 @@ class Plan::Construction {
     Prepared& prepared = prepared_[position].emplace();
     Signature signature;
     for (const ValueId input : node.inputs) signature.inputs.push_back(SpecOf(graph_.types[input]));
-    for (const ValueId output : node.outputs) signature.outputs.push_back(SpecOf(graph_.types[output]));
-    const auto is_cached = [&](size_t input) { return cacheable_[node.inputs[input]] && !cacheable_[node.outputs[0]]; };
+    for (const ValueId output : node.outputs)
+      signature.outputs.push_back(SpecOf(graph_.types[output]));
+    const auto is_cached = [&](size_t input) {
+      return cacheable_[node.inputs[input]] && !cacheable_[node.outputs[0]];
+    };
     const std::optional<size_t> weights = node.primitive->WeightInput();
-    if (node.As<Reshaping>() == nullptr && std::ranges::any_of(signature.outputs, &ArraySpec::size)) {
+    if (node.As<Reshaping>() == nullptr &&
+        std::ranges::any_of(signature.outputs, &ArraySpec::size)) {
       prepared.kernel = About(node.label ? *node.label : "a graph", [&] {
-        return MakeKernel({*node.primitive, signature, plan_.device_, weights && is_cached(*weights)});
+        return MakeKernel(
+            {*node.primitive, signature, plan_.device_, weights && is_cached(*weights)});
       });
       plan_.cost_ += kStepCost + node.primitive->Cost(signature);
     }
@@ -136,7 +154,8 @@ class Plan::Construction {
     const Graph cone = Cone(graph_, value, derivation.sources);
     derivation.recipe = fmt::format("{} {} {}", format, graph_.types[value], cone);
     if (!cone.nodes.empty()) {
-      derivation.plan = std::make_shared<Plan>(cone, plan_.device_, std::vector<bool>(cone.inputs.size()), Aliasing());
+      derivation.plan = std::make_shared<Plan>(cone, plan_.device_,
+                                               std::vector<bool>(cone.inputs.size()), Aliasing());
     }
     plan_.derivations_.push_back(std::move(derivation));
     return NewCell(0);
@@ -159,20 +178,26 @@ class Plan::Construction {
       step.reads.push_back(cell);
     }
     for (const size_t input : kernel.overwritable) step.overwritable.push_back(step.reads[input]);
-    for (const ValueId output : node.outputs) step.writes.push_back(cells_[output] = NewCell(SpecOf(graph_.types[output]).bytes()));
+    for (const ValueId output : node.outputs)
+      step.writes.push_back(cells_[output] = NewCell(SpecOf(graph_.types[output]).bytes()));
     if (kernel.scratch_bytes > 0) step.writes.push_back(NewCell(kernel.scratch_bytes));
     AddStep(std::move(step), std::move(kernel.run), node.label, node.outputs.size());
   }
 
   Cell EmitPacking(const Kernel::Packing& packing, Cell plain, const Label& label) {
     const Cell packed = NewCell(packing.bytes);
-    AddStep({{plain}, {packed}}, [pack = packing.pack](const KernelArgs& args) { pack(args.inputs[0], args.outputs[0]); }, label, 1);
+    AddStep(
+        {{plain}, {packed}},
+        [pack = packing.pack](const KernelArgs& args) { pack(args.inputs[0], args.outputs[0]); },
+        label, 1);
     return packed;
   }
 
-  void AddStep(Dataflow::Step cells, std::function<void(const KernelArgs&)> run, const Label& label, size_t num_outputs) {
+  void AddStep(Dataflow::Step cells, std::function<void(const KernelArgs&)> run, const Label& label,
+               size_t num_outputs) {
     flow_.steps.push_back(std::move(cells));
-    steps_.push_back({.run = std::move(run), .label = label, .outputs = SmallVector<Location, 1>(num_outputs)});
+    steps_.push_back(
+        {.run = std::move(run), .label = label, .outputs = SmallVector<Location, 1>(num_outputs)});
   }
 
   void AddCopy(const MemoryLayout::Copy& copy) {
@@ -199,7 +224,9 @@ class Plan::Construction {
   std::vector<Step> steps_;  // Beside those of the flow.
 };
 
-Plan::Plan(const Graph& graph, Device& device, const std::vector<bool>& parameters, const Aliasing& aliasing) : device_(device) {
+Plan::Plan(const Graph& graph, Device& device, const std::vector<bool>& parameters,
+           const Aliasing& aliasing)
+    : device_(device) {
   Construction(*this, graph, parameters).Finish(aliasing);
 }
 

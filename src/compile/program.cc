@@ -9,17 +9,25 @@
 
 namespace sennit {
 
-std::shared_ptr<const Program> Program::Compile(std::string name, const Graph& graph, Context context, std::vector<bool> parameters) {
-  return std::make_shared<Program>(std::move(name), IsDisabled("layout") ? graph : PropagateLayouts(graph), context, std::move(parameters));
+std::shared_ptr<const Program> Program::Compile(std::string name, const Graph& graph,
+                                                Context context, std::vector<bool> parameters) {
+  return std::make_shared<Program>(std::move(name),
+                                   IsDisabled("layout") ? graph : PropagateLayouts(graph), context,
+                                   std::move(parameters));
 }
 
 Program::Program(std::string name, Graph graph, Context context, std::vector<bool> parameters)
-    : name_(std::move(name)), graph_(std::move(graph)), context_(context), parameters_(std::move(parameters)),
-      is_random_(std::ranges::any_of(graph_.nodes, [](const Graph::Node& node) { return node.As<RandomDraw>() != nullptr; })) {
+    : name_(std::move(name)),
+      graph_(std::move(graph)),
+      context_(context),
+      parameters_(std::move(parameters)),
+      is_random_(std::ranges::any_of(
+          graph_.nodes, [](const Graph::Node& node) { return node.As<RandomDraw>() != nullptr; })) {
   // A program that updates its states is training, and its parameters will not last.
   if (!graph_.updates.empty() || IsDisabled("weight-cache")) parameters_.clear();
   parameters_.resize(graph_.inputs.size());
-  for (const ValueId output : graph_.outputs) outputs_.push_back({graph_.types[output].dtype, ToShape(graph_.types[output].shape)});
+  for (const ValueId output : graph_.outputs)
+    outputs_.push_back({graph_.types[output].dtype, ToShape(graph_.types[output].shape)});
 }
 
 const Plan& Program::PlanFor(const Aliasing& aliasing) const {
@@ -30,7 +38,8 @@ const Plan& Program::PlanFor(const Aliasing& aliasing) const {
   Graph graph = Decompose(graph_);
   if (!IsDisabled("epilogues")) graph = AttachEpilogues(graph, parameters_);
   if (!IsDisabled("fusion")) graph = FuseMaps(graph);
-  return plans_.emplace_back(aliasing, Plan(graph, DeviceFor(context_), parameters_, aliasing)).second;
+  return plans_.emplace_back(aliasing, Plan(graph, DeviceFor(context_), parameters_, aliasing))
+      .second;
 }
 
 const Derivative& Program::DerivativeFor(const std::vector<bool>& wanted) const {
@@ -44,13 +53,16 @@ Derivative::Derivative(const Program& program, std::vector<bool> wanted)
     : wanted_(std::move(wanted)), saved_values_(ValuesToSave(program.graph(), wanted_)) {
   Graph graph = program.graph();
   for (const ValueId value : saved_values_) {
-    const auto input = static_cast<size_t>(std::ranges::find(graph.inputs, value) - graph.inputs.begin());
+    const auto input =
+        static_cast<size_t>(std::ranges::find(graph.inputs, value) - graph.inputs.begin());
     // An input that the program overwrites is saved as a copy.
-    if (input < graph.inputs.size() && std::ranges::count(graph.updates, input, &Graph::Update::input) == 0) {
+    if (input < graph.inputs.size() &&
+        std::ranges::count(graph.updates, input, &Graph::Update::input) == 0) {
       saved_.push_back({Location::Area::kInput, input});
       continue;
     }
-    const auto output = static_cast<size_t>(std::ranges::find(graph.outputs, value) - graph.outputs.begin());
+    const auto output =
+        static_cast<size_t>(std::ranges::find(graph.outputs, value) - graph.outputs.begin());
     if (output == graph.outputs.size()) graph.outputs.push_back(value);
     saved_.push_back({Location::Area::kOutput, output});
   }
@@ -65,9 +77,12 @@ const Derivative::Backward& Derivative::BackwardFor(const std::vector<bool>& see
     if (seeded[i]) seeds.push_back(forward_->graph().outputs[i]);
   }
   Pullback pullback = Differentiate(forward_->graph(), wanted_, seeds);
-  Backward backward{std::make_shared<Program>("the gradient of " + forward_->name(), std::move(pullback.graph), forward_->context()),
-                    {}, std::move(pullback.inputs)};
-  for (const ValueId value : pullback.saved) backward.saved.push_back(std::ranges::find(saved_values_, value) - saved_values_.begin());
+  Backward backward{std::make_shared<Program>("the gradient of " + forward_->name(),
+                                              std::move(pullback.graph), forward_->context()),
+                    {},
+                    std::move(pullback.inputs)};
+  for (const ValueId value : pullback.saved)
+    backward.saved.push_back(std::ranges::find(saved_values_, value) - saved_values_.begin());
   return backwards_.emplace(seeded, std::move(backward)).first->second;
 }
 

@@ -18,7 +18,8 @@ class Derivative;
 class Program : public std::enable_shared_from_this<Program> {
  public:
   // From a freshly lowered graph. `name` is for errors, and `parameters` is as for a Plan.
-  static std::shared_ptr<const Program> Compile(std::string name, const Graph& graph, Context context, std::vector<bool> parameters);
+  static std::shared_ptr<const Program> Compile(std::string name, const Graph& graph,
+                                                Context context, std::vector<bool> parameters);
 
   Program(std::string name, Graph graph, Context context, std::vector<bool> parameters = {});
 

@@ -7,7 +7,8 @@
 
 namespace sennit {
 
-Graph Rewrite(const Graph& graph, FunctionRef<Value(Builder&, const Graph::Node&, Values)> replace) {
+Graph Rewrite(const Graph& graph,
+              FunctionRef<Value(Builder&, const Graph::Node&, Values)> replace) {
   Builder b;
   std::vector<Value> copies(graph.types.size());
   for (const ValueId input : graph.inputs) copies[input] = b.Input(graph.types[input]);
@@ -16,7 +17,8 @@ Graph Rewrite(const Graph& graph, FunctionRef<Value(Builder&, const Graph::Node&
     std::vector<Value> inputs;
     for (const ValueId input : node.inputs) inputs.push_back(copies[input]);
     const Value replacement = replace(b, node, inputs);
-    const std::vector<Value> outputs = replacement ? std::vector{replacement} : b.ApplyAll(node.primitive, inputs);
+    const std::vector<Value> outputs =
+        replacement ? std::vector{replacement} : b.ApplyAll(node.primitive, inputs);
     for (size_t i = 0; i < outputs.size(); ++i) copies[node.outputs[i]] = outputs[i];
   }
   return FinishCopy(graph, b, [&](ValueId value) { return copies[value]; });
@@ -46,8 +48,9 @@ Graph Decompose(const Graph& graph) {
 bool Constancy::IsConstant(ValueId value, ProducerOf producer_of) {
   while (constant_.size() <= value) {
     const Graph::Node* node = producer_of(static_cast<ValueId>(constant_.size()));
-    constant_.push_back(node->As<RandomDraw>() == nullptr &&
-                        std::ranges::all_of(node->inputs, [&](ValueId input) { return constant_[input]; }));
+    constant_.push_back(
+        node->As<RandomDraw>() == nullptr &&
+        std::ranges::all_of(node->inputs, [&](ValueId input) { return constant_[input]; }));
   }
   return constant_[value];
 }

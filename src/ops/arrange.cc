@@ -10,10 +10,13 @@ namespace {
 struct TransposeAttrs {
   Shape axes;
 
-  void Declare(Schema& s) { s.Optional("axes", axes, "()", "The old axes in their new order. () reverses them."); }
+  void Declare(Schema& s) {
+    s.Optional("axes", axes, "()", "The old axes in their new order. () reverses them.");
+  }
 
   Axes Order(size_t rank) const {
-    Require(axes.empty() || axes.size() == rank, "the axes {} do not fit an array with {} axes", axes, rank);
+    Require(axes.empty() || axes.size() == rank, "the axes {} do not fit an array with {} axes",
+            axes, rank);
     Axes order = NormalizeAxes(axes, rank);
     while (order.size() < rank) order.push_back(rank - 1 - order.size());
     return order;
@@ -29,12 +32,15 @@ void InferTranspose(const TransposeAttrs& a, ShapeFacts& shapes) {
 struct BroadcastAttrs {
   Shape shape;
 
-  void Declare(Schema& s) { s.Optional("shape", shape, "()", "The shape of the result; 0 keeps a size.").AtLeast(0); }
+  void Declare(Schema& s) {
+    s.Optional("shape", shape, "()", "The shape of the result; 0 keeps a size.").AtLeast(0);
+  }
 };
 
 Value LowerBroadcast(OpBuilder& /*b*/, const BroadcastAttrs& a, Values in) {
   Dims shape = in[0].shape();
-  Require(a.shape.size() == shape.size(), "cannot broadcast shape {} to {}, which has another number of axes", shape, a.shape);
+  Require(a.shape.size() == shape.size(),
+          "cannot broadcast shape {} to {}, which has another number of axes", shape, a.shape);
   for (size_t i = 0; i < shape.size(); ++i) {
     if (a.shape[i] != 0) shape[i] = a.shape[i];
   }
@@ -57,7 +63,8 @@ void InferConcat(const ConcatAttrs& a, ShapeFacts& shapes) {
     if (shape.Ranked() == nullptr) return;
     PartialSizes sizes = *shape.Ranked();
     sizes[NormalizeAxis(a.dim, sizes.size())].reset();
-    Require(shared.Merge(sizes), "cannot join shapes {} and {} along axis {}", shared, shape, a.dim);
+    Require(shared.Merge(sizes), "cannot join shapes {} and {} along axis {}", shared, shape,
+            a.dim);
   };
   for (const PartialShape& input : shapes.inputs()) learn(input);
   learn(shapes.output());
@@ -91,26 +98,37 @@ Value LowerStack(OpBuilder& /*b*/, const StackAttrs& a, Values in) {
 
 Value LowerToTensor(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
   const size_t rank = in[0].rank();
-  Require(rank == 3 || rank == 4, "the shape {} is neither (height, width, channels) nor a batch of those", in[0].shape());
-  return Transpose(Cast(in[0], DType::kFloat32) / 255, rank == 3 ? Axes{2, 0, 1} : Axes{0, 3, 1, 2});
+  Require(rank == 3 || rank == 4,
+          "the shape {} is neither (height, width, channels) nor a batch of those", in[0].shape());
+  return Transpose(Cast(in[0], DType::kFloat32) / 255,
+                   rank == 3 ? Axes{2, 0, 1} : Axes{0, 3, 1, 2});
 }
 
 const OperatorFamily kFamily([] {
   Define<TransposeAttrs>("transpose", "Reorders the axes.")
       .Shapes(InferTranspose)
-      .Lower([](OpBuilder& /*b*/, const TransposeAttrs& a, Values in) { return Transpose(in[0], a.Order(in[0].rank())); });
+      .Lower([](OpBuilder& /*b*/, const TransposeAttrs& a, Values in) {
+        return Transpose(in[0], a.Order(in[0].rank()));
+      });
 
-  Define<BroadcastAttrs>("broadcast_to", "Repeats the array along its axes of size 1.").Lower(LowerBroadcast);
+  Define<BroadcastAttrs>("broadcast_to", "Repeats the array along its axes of size 1.")
+      .Lower(LowerBroadcast);
 
   Define<ConcatAttrs>("Concat", "Joins arrays along an axis that they have.")
       .Aliases({"concat"})
       .Variadic("data")
       .Shapes(InferConcat)
-      .Lower([](OpBuilder& /*b*/, const ConcatAttrs& a, Values in) { return Concatenate(in, NormalizeAxis(a.dim, in[0].rank())); });
+      .Lower([](OpBuilder& /*b*/, const ConcatAttrs& a, Values in) {
+        return Concatenate(in, NormalizeAxis(a.dim, in[0].rank()));
+      });
 
-  Define<StackAttrs>("stack", "Joins arrays of one shape along a new axis.").Variadic("data").Shapes(InferStack).Lower(LowerStack);
+  Define<StackAttrs>("stack", "Joins arrays of one shape along a new axis.")
+      .Variadic("data")
+      .Shapes(InferStack)
+      .Lower(LowerStack);
 
-  Define("_image_to_tensor", "Turns channels-last pixels from 0 to 255 into channels-first float32 from 0 to 1.")
+  Define("_image_to_tensor",
+         "Turns channels-last pixels from 0 to 255 into channels-first float32 from 0 to 1.")
       .Types([](const NoAttrs& /*a*/, TypeFacts& types) { types.SetOutput(0, DType::kFloat32); })
       .Lower(LowerToTensor);
 });

@@ -10,8 +10,10 @@ namespace sennit {
 namespace {
 
 std::string_view Trimmed(std::string_view text) {
-  while (!text.empty() && std::isspace(static_cast<unsigned char>(text.front())) != 0) text.remove_prefix(1);
-  while (!text.empty() && std::isspace(static_cast<unsigned char>(text.back())) != 0) text.remove_suffix(1);
+  while (!text.empty() && std::isspace(static_cast<unsigned char>(text.front())) != 0)
+    text.remove_prefix(1);
+  while (!text.empty() && std::isspace(static_cast<unsigned char>(text.back())) != 0)
+    text.remove_suffix(1);
   return text;
 }
 
@@ -19,7 +21,8 @@ std::string_view Trimmed(std::string_view text) {
 template <class T>
 T ParseDigits(std::string_view text, std::string_view kind) {
   std::string_view digits = Trimmed(text);
-  if (digits.starts_with("np.") && digits.ends_with(')') && digits.find('(') != std::string_view::npos) {
+  if (digits.starts_with("np.") && digits.ends_with(')') &&
+      digits.find('(') != std::string_view::npos) {
     digits.remove_prefix(digits.find('(') + 1);
     digits.remove_suffix(1);
   }
@@ -28,7 +31,8 @@ T ParseDigits(std::string_view text, std::string_view kind) {
   T value = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
   if (error != std::errc() || end != digits.data() + digits.size()) {
-    Fail("'{}' is {} {}", Excerpt(text), error == std::errc::result_out_of_range ? "out of range for" : "not", kind);
+    Fail("'{}' is {} {}", Excerpt(text),
+         error == std::errc::result_out_of_range ? "out of range for" : "not", kind);
   }
   return value;
 }
@@ -46,7 +50,8 @@ void Parse(std::string_view text, bool& value) {
   std::string word(Trimmed(text));
   std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
   value = word == "true" || word == "1";
-  if (!value && word != "false" && word != "0") Fail("'{}' is neither True nor False", Excerpt(text));
+  if (!value && word != "false" && word != "0")
+    Fail("'{}' is neither True nor False", Excerpt(text));
 }
 
 template <class T>
@@ -58,7 +63,8 @@ void Parse(std::string_view text, std::optional<T>& value) {
 template <class Item>
 SmallVector<Item, 5> ParseItems(std::string_view text) {
   std::string_view rest = Trimmed(text);
-  if ((rest.starts_with('(') && rest.ends_with(')')) || (rest.starts_with('[') && rest.ends_with(']'))) {
+  if ((rest.starts_with('(') && rest.ends_with(')')) ||
+      (rest.starts_with('[') && rest.ends_with(']'))) {
     rest = Trimmed(rest.substr(1, rest.size() - 2));
   } else if (rest.empty() || rest.find(',') != std::string_view::npos) {
     Fail("'{}' is not a tuple", Excerpt(text));
@@ -104,21 +110,28 @@ void ForEachNumber(const T& value, FunctionRef<void(double)> check) {
 
 }  // namespace
 
-bool IsAnnotation(std::string_view name) { return name.size() > 4 && name.starts_with("__") && name.ends_with("__"); }
+bool IsAnnotation(std::string_view name) {
+  return name.size() > 4 && name.starts_with("__") && name.ends_with("__");
+}
 
 double ParseNumber(std::string_view text) {
   if (text == "True" || text == "False") return text == "True" ? 1 : 0;
   return ParseDigits<double>(text, "a number");
 }
 
-int64_t ParseInteger(std::string_view text) { return ParseDigits<int64_t>(text, "a 64-bit integer"); }
+int64_t ParseInteger(std::string_view text) {
+  return ParseDigits<int64_t>(text, "a 64-bit integer");
+}
 
-Shape ParseTuple(std::string_view text) { return IsNone(text) ? Shape() : ParseItems<int64_t>(text); }
+Shape ParseTuple(std::string_view text) {
+  return IsNone(text) ? Shape() : ParseItems<int64_t>(text);
+}
 
 std::string Attribute::TypeName() const {
   std::string name = std::visit([](const auto* field) { return NameOfType(field); }, field_);
   if (choices_.empty()) return name;
-  return fmt::format("{{'{}'}}{}", fmt::join(choices_, "', '"), name.ends_with("None") ? " or None" : "");
+  return fmt::format("{{'{}'}}{}", fmt::join(choices_, "', '"),
+                     name.ends_with("None") ? " or None" : "");
 }
 
 void Attribute::CheckBounds(double value) const {
@@ -129,19 +142,24 @@ void Attribute::CheckBounds(double value) const {
 }
 
 void Attribute::Store(std::string_view text) const {
-  std::visit([&](auto* field) {
+  std::visit(
+      [&](auto* field) {
         constexpr bool kMayBeNone = requires { field->has_value(); };
-        if (!choices_.empty() && !(kMayBeNone && IsNone(text)) && std::ranges::find(choices_, Trimmed(text)) == choices_.end()) {
+        if (!choices_.empty() && !(kMayBeNone && IsNone(text)) &&
+            std::ranges::find(choices_, Trimmed(text)) == choices_.end()) {
           Fail("'{}' is not one of {}", Excerpt(text), TypeName());
         }
         Parse(text, *field);
         ForEachNumber(*field, [this](double value) { CheckBounds(value); });
-      }, field_);
+      },
+      field_);
 }
 
 void Schema::Store(const Attributes& given) const {
   for (const auto& [name, text] : given) {
-    if (IsAnnotation(name) || std::ranges::find(attributes_, name, &Attribute::name) != attributes_.end()) continue;
+    if (IsAnnotation(name) ||
+        std::ranges::find(attributes_, name, &Attribute::name) != attributes_.end())
+      continue;
     std::vector<std::string_view> names;
     for (const Attribute& attribute : attributes_) names.push_back(attribute.name());
     Fail("there is no attribute '{}'; the operator takes {}", Excerpt(name),

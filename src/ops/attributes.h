@@ -31,12 +31,14 @@ Shape ParseTuple(std::string_view text);  // None is the empty tuple.
 // One setting, tied to the field that receives it.
 class Attribute {
  public:
-  using Field = std::variant<bool*, int64_t*, double*, Scalar*, Shape*, OptionalIntegers*, DType*, std::string*,
-                             std::optional<bool>*, std::optional<int64_t>*, std::optional<double>*,
-                             std::optional<Shape>*, std::optional<DType>*, std::optional<std::string>*>;
+  using Field = std::variant<bool*, int64_t*, double*, Scalar*, Shape*, OptionalIntegers*, DType*,
+                             std::string*, std::optional<bool>*, std::optional<int64_t>*,
+                             std::optional<double>*, std::optional<Shape>*, std::optional<DType>*,
+                             std::optional<std::string>*>;
 
   // The strings must be literals.
-  Attribute(std::string_view name, Field field, std::optional<std::string_view> default_text, std::string_view doc)
+  Attribute(std::string_view name, Field field, std::optional<std::string_view> default_text,
+            std::string_view doc)
       : name_(name), field_(field), default_(default_text), doc_(doc) {}
 
   // Bounds on a number, or on each item of a tuple.
@@ -57,7 +59,9 @@ class Attribute {
   std::string_view doc() const { return doc_; }
   std::string TypeName() const;
   // Null unless the field is a Scalar.
-  Scalar* scalar() const { return std::holds_alternative<Scalar*>(field_) ? std::get<Scalar*>(field_) : nullptr; }
+  Scalar* scalar() const {
+    return std::holds_alternative<Scalar*>(field_) ? std::get<Scalar*>(field_) : nullptr;
+  }
 
   void Store(std::string_view text) const;
 
@@ -82,7 +86,8 @@ class Schema {
     return attributes_.emplace_back(name, &field, std::nullopt, doc);
   }
   template <class T>
-  Attribute& Optional(std::string_view name, T& field, std::string_view default_text, std::string_view doc) {
+  Attribute& Optional(std::string_view name, T& field, std::string_view default_text,
+                      std::string_view doc) {
     return attributes_.emplace_back(name, &field, default_text, doc);
   }
 

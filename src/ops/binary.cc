@@ -17,7 +17,9 @@ struct ScalarAttrs {
 
   void Declare(Schema& s) {
     s.Optional("scalar", scalar, "1", "The number.");
-    s.Optional("is_int", is_int, "True", "If true, an integer array takes the number as an integer; if false, it gives float64.");
+    s.Optional(
+        "is_int", is_int, "True",
+        "If true, an integer array takes the number as an integer; if false, it gives float64.");
   }
 
   DType ResultType(DType input) const {
@@ -39,7 +41,8 @@ void InferScalarTypes(const ScalarAttrs& a, TypeFacts& types) {
 std::string CamelCase(std::string_view name) {
   std::string result;
   for (size_t i = 0; i < name.size(); ++i) {
-    if (name[i] != '_') result += i == 0 || name[i - 1] == '_' ? static_cast<char>(std::toupper(name[i])) : name[i];
+    if (name[i] != '_')
+      result += i == 0 || name[i - 1] == '_' ? static_cast<char>(std::toupper(name[i])) : name[i];
   }
   return result;
 }
@@ -57,8 +60,12 @@ class Binary {
     OfArrays(name, "with NumPy's broadcasting").Aliases(std::move(aliases));
     return *this;
   }
-  Binary& WithScalar(const std::string& stem) { return OfScalar("_" + stem, "_" + CamelCase(stem), false); }
-  Binary& WithScalarFirst(const std::string& stem) { return OfScalar("_r" + stem, "_R" + CamelCase(stem), true); }
+  Binary& WithScalar(const std::string& stem) {
+    return OfScalar("_" + stem, "_" + CamelCase(stem), false);
+  }
+  Binary& WithScalarFirst(const std::string& stem) {
+    return OfScalar("_r" + stem, "_R" + CamelCase(stem), true);
+  }
 
   // For functions whose names all have one stem.
   Binary& Regular(const std::string& stem, const std::string& old_name) {
@@ -67,21 +74,27 @@ class Binary {
 
  private:
   std::string Doc(std::string_view first, std::string_view second, std::string_view remark) const {
-    return fmt::format("Element by element, {}: {}.", remark, fmt::format(fmt::runtime(formula_), first, second));
+    return fmt::format("Element by element, {}: {}.", remark,
+                       fmt::format(fmt::runtime(formula_), first, second));
   }
 
   Define<> OfArrays(const std::string& name, std::string_view remark) const {
     return Define(name, Doc("lhs", "rhs", remark))
         .Inputs({"lhs", "rhs"})
-        .Lower([function = function_](OpBuilder& /*b*/, NoAttrs /*a*/, Values in) { return function(in[0], in[1]); });
+        .Lower([function = function_](OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
+          return function(in[0], in[1]);
+        });
   }
 
   Binary& OfScalar(const std::string& prefix, const std::string& old_prefix, bool scalar_first) {
-    Define<ScalarAttrs>(prefix + "_scalar", Doc(scalar_first ? "scalar" : "data", scalar_first ? "data" : "scalar", "with one number"))
+    Define<ScalarAttrs>(
+        prefix + "_scalar",
+        Doc(scalar_first ? "scalar" : "data", scalar_first ? "data" : "scalar", "with one number"))
         .Aliases({old_prefix + "Scalar"})
         .Shapes(kAllAlike)
         .Types(InferScalarTypes)
-        .Lower([function = function_, scalar_first](OpBuilder& /*b*/, const ScalarAttrs& a, Values in) {
+        .Lower([function = function_, scalar_first](OpBuilder& /*b*/, const ScalarAttrs& a,
+                                                    Values in) {
           const Value x = Cast(in[0], a.ResultType(in[0].dtype()));
           return scalar_first ? function(a.scalar, x) : function(x, a.scalar);
         });
@@ -93,7 +106,9 @@ class Binary {
 };
 
 template <class F>
-Value Swapped(Operand a, Operand b) { return Call<F>(b, a); }
+Value Swapped(Operand a, Operand b) {
+  return Call<F>(b, a);
+}
 
 void InferWhere(const NoAttrs& /*a*/, ShapeFacts& shapes) {
   shapes.Tie(1, 2);
@@ -108,7 +123,8 @@ void InferWhere(const NoAttrs& /*a*/, ShapeFacts& shapes) {
 
 Value LowerWhere(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
   Value condition = in[0];
-  if (condition.dtype() != in[1].dtype()) condition = Cast(Call<fn::NotEqual>(condition, 0), in[1].dtype());
+  if (condition.dtype() != in[1].dtype())
+    condition = Cast(Call<fn::NotEqual>(condition, 0), in[1].dtype());
   if (condition.rank() < in[1].rank()) condition = AlongAxis(condition, 0, in[1].rank());
   return Call<fn::Select>(condition, in[1], in[2]);
 }
@@ -144,18 +160,23 @@ const OperatorFamily kFamily([] {
       .Broadcasting("broadcast_div")
       .WithScalar("div")
       .WithScalarFirst("div");
-  Binary("{0} % {1}, with the sign of {1}, or 0 where that is 0", Call<fn::Modulo>).Regular("mod", "_Mod").WithScalarFirst("mod");
+  Binary("{0} % {1}, with the sign of {1}, or 0 where that is 0", Call<fn::Modulo>)
+      .Regular("mod", "_Mod")
+      .WithScalarFirst("mod");
   Binary("{} ** {}", Call<fn::Power>).Regular("power", "_Power").WithScalarFirst("power");
   Binary("the greater of {} and {}", Call<fn::Maximum>).Regular("maximum", "_Maximum");
   Binary("the lesser of {} and {}", Call<fn::Minimum>).Regular("minimum", "_Minimum");
   Binary("1 if {} == {}, else 0", Call<fn::Equal>).Regular("equal", "_Equal");
   Binary("1 if {} != {}, else 0", Call<fn::NotEqual>).Regular("not_equal", "_Not_Equal");
   Binary("1 if {} > {}, else 0", Swapped<fn::Less>).Regular("greater", "_Greater");
-  Binary("1 if {} >= {}, else 0", Swapped<fn::LessEqual>).Regular("greater_equal", "_Greater_Equal");
+  Binary("1 if {} >= {}, else 0", Swapped<fn::LessEqual>)
+      .Regular("greater_equal", "_Greater_Equal");
   Binary("1 if {} < {}, else 0", Call<fn::Less>).Regular("lesser", "_Lesser");
   Binary("1 if {} <= {}, else 0", Call<fn::LessEqual>).Regular("lesser_equal", "_Lesser_Equal");
 
-  Define("where", "x where the condition is not 0, and y elsewhere. A condition with one axis chooses whole rows.")
+  Define("where",
+         "x where the condition is not 0, and y elsewhere. A condition with one axis chooses whole "
+         "rows.")
       .Inputs({"condition", "x", "y"})
       .Shapes(InferWhere)
       .Types([](const NoAttrs& /*a*/, TypeFacts& types) { types.Tie(1, 2); })

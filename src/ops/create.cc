@@ -43,7 +43,9 @@ template <class A>
 Define<A> Source(const char* name, const char* doc) {
   return Define<A>(name, doc)
       .Inputs({})
-      .Shapes([](const A& a, ShapeFacts& shapes) { shapes.SetOutput(0, PartialShape::FromLegacy(a.shape)); })
+      .Shapes([](const A& a, ShapeFacts& shapes) {
+        shapes.SetOutput(0, PartialShape::FromLegacy(a.shape));
+      })
       .Types([](const A& a, TypeFacts& types) { types.SetOutput(0, a.ResultType()); });
 }
 
@@ -68,7 +70,8 @@ struct RangeAttrs : SourceAttrs {
     s.Optional("stop", stop, "None", "The value before which to stop.");
     s.Optional("step", step, "1", "The distance between values.");
     s.Optional("repeat", repeat, "1", "How many times each value appears.").AtLeast(1);
-    s.Optional("infer_range", infer_range, "False", "Without `stop`, takes the length from whatever uses the result.");
+    s.Optional("infer_range", infer_range, "False",
+               "Without `stop`, takes the length from whatever uses the result.");
     DeclarePlace(s, "float32");
   }
 };
@@ -83,7 +86,8 @@ Value LowerRange(OpBuilder& b, const RangeAttrs& a, Values /*in*/) {
   } else {
     const double stop = a.stop.value_or(a.start);
     const double count = std::ceil((stop - start) / a.step);
-    Require(count > 0 && count < 0x1p62, "cannot count from {} to {} in steps of {}", start, stop, a.step);
+    Require(count > 0 && count < 0x1p62, "cannot count from {} to {} in steps of {}", start, stop,
+            a.step);
     length = Dim(static_cast<int64_t>(count)) * a.repeat;
   }
   Value position = Iota(b, length);
@@ -99,9 +103,11 @@ struct RandomAttrs : SourceAttrs {
   }
 };
 
-Value Scaled(OpBuilder& b, const RandomAttrs& a, RandomDraw::Distribution distribution, double offset, double scale) {
+Value Scaled(OpBuilder& b, const RandomAttrs& a, RandomDraw::Distribution distribution,
+             double offset, double scale) {
   const Type type = a.TypeIn(b);
-  return Cast(Draw(b, distribution, {ComputeType(type.dtype), type.shape}) * scale + offset, type.dtype);
+  return Cast(Draw(b, distribution, {ComputeType(type.dtype), type.shape}) * scale + offset,
+              type.dtype);
 }
 
 struct UniformAttrs : RandomAttrs {
@@ -115,8 +121,10 @@ struct UniformAttrs : RandomAttrs {
 };
 
 Value LowerUniform(OpBuilder& b, const UniformAttrs& a, Values /*in*/) {
-  if (a.low <= a.high) return Scaled(b, a, RandomDraw::Distribution::kUniform, a.low, a.high - a.low);
-  return DeferredError(b, a.TypeIn(b), fmt::format("low={} must not exceed high={}", a.low, a.high));
+  if (a.low <= a.high)
+    return Scaled(b, a, RandomDraw::Distribution::kUniform, a.low, a.high - a.low);
+  return DeferredError(b, a.TypeIn(b),
+                       fmt::format("low={} must not exceed high={}", a.low, a.high));
 }
 
 struct NormalAttrs : RandomAttrs {
@@ -136,11 +144,17 @@ Value LowerNormal(OpBuilder& b, const NormalAttrs& a, Values /*in*/) {
 
 const OperatorFamily kFamily([] {
   Source<SourceAttrs>("_zeros", "An array of zeros.")
-      .Lower([](OpBuilder& b, const SourceAttrs& a, Values /*in*/) { return Full(b, a.TypeIn(b), 0); });
+      .Lower([](OpBuilder& b, const SourceAttrs& a, Values /*in*/) {
+        return Full(b, a.TypeIn(b), 0);
+      });
   Source<SourceAttrs>("_ones", "An array of ones.")
-      .Lower([](OpBuilder& b, const SourceAttrs& a, Values /*in*/) { return Full(b, a.TypeIn(b), 1); });
+      .Lower([](OpBuilder& b, const SourceAttrs& a, Values /*in*/) {
+        return Full(b, a.TypeIn(b), 1);
+      });
   Source<FullAttrs>("_full", "An array with one value throughout.")
-      .Lower([](OpBuilder& b, const FullAttrs& a, Values /*in*/) { return Full(b, a.TypeIn(b), a.value); });
+      .Lower([](OpBuilder& b, const FullAttrs& a, Values /*in*/) {
+        return Full(b, a.TypeIn(b), a.value);
+      });
   Source<RangeAttrs>("_arange", "Evenly spaced values.").Lower(LowerRange);
   Source<UniformAttrs>("_random_uniform", "Numbers drawn evenly from an interval.")
       .Aliases({"uniform", "random_uniform"})

@@ -7,7 +7,8 @@
 
 namespace sennit {
 
-// A file of operators holds one of these as a global. `define` runs when the registry is first used.
+// A file of operators holds one of these as a global. `define` runs when the registry is first
+// used.
 struct OperatorFamily {
   explicit OperatorFamily(void (*define)()) noexcept;
 
@@ -27,8 +28,10 @@ inline InputSpec Parameter(const char* name) {
 
 // An input that exists only when a setting is true, or only when it is false.
 template <class A, class Flag>
-InputSpec When(Flag A::*flag, bool value, InputSpec input) {
-  input.is_present = [=](const void* attrs) { return (static_cast<const A*>(attrs)->*flag == true) == value; };
+InputSpec When(Flag A::* flag, bool value, InputSpec input) {
+  input.is_present = [=](const void* attrs) {
+    return (static_cast<const A*>(attrs)->*flag == true) == value;
+  };
   return input;
 }
 
@@ -72,19 +75,25 @@ class Define {
   // `count_visible(attrs)` says how many of the outputs callers get.
   Define& Outputs(std::vector<std::string> names, size_t (*count_visible)(const A&)) {
     op_.outputs = std::move(names);
-    op_.count_visible_outputs = [=](const void* attrs) { return count_visible(*static_cast<const A*>(attrs)); };
+    op_.count_visible_outputs = [=](const void* attrs) {
+      return count_visible(*static_cast<const A*>(attrs));
+    };
     return *this;
   }
 
   // States how the inputs' shapes follow from each other and from the outputs'. It also checks
   // them before every lowering. The outputs' shapes need no rule: the lowering gives them.
   Define& Shapes(void (*rule)(const A&, ShapeFacts&)) {
-    op_.infer_shapes = [=](const void* attrs, ShapeFacts& facts) { rule(*static_cast<const A*>(attrs), facts); };
+    op_.infer_shapes = [=](const void* attrs, ShapeFacts& facts) {
+      rule(*static_cast<const A*>(attrs), facts);
+    };
     return *this;
   }
 
   Define& Types(void (*rule)(const A&, TypeFacts&)) {
-    op_.infer_types = [=](const void* attrs, TypeFacts& facts) { rule(*static_cast<const A*>(attrs), facts); };
+    op_.infer_types = [=](const void* attrs, TypeFacts& facts) {
+      rule(*static_cast<const A*>(attrs), facts);
+    };
     return *this;
   }
 

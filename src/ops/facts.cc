@@ -6,7 +6,8 @@ namespace sennit {
 
 PartialShape KnownPartOf(const Dims& dims) {
   PartialSizes sizes;
-  for (const Dim& dim : dims) sizes.push_back(dim.is_constant() ? PartialSize(dim.value()) : std::nullopt);
+  for (const Dim& dim : dims)
+    sizes.push_back(dim.is_constant() ? PartialSize(dim.value()) : std::nullopt);
   return sizes;
 }
 
@@ -18,12 +19,15 @@ bool MergeFact(PartialType& known, const PartialType& other) {
 }
 
 std::string DescribeFact(const PartialShape& shape) { return fmt::format("shape {}", shape); }
-std::string DescribeFact(const PartialType& type) { return type ? fmt::format("type {}", *type) : "any type"; }
+std::string DescribeFact(const PartialType& type) {
+  return type ? fmt::format("type {}", *type) : "any type";
+}
 
 template <class T>
 void Facts<T>::SetInput(size_t i, const T& fact) {
   if (i >= inputs_.size() || MergeFact(inputs_[i], fact)) return;
-  Fail("the input {} has {}, but needs {}", operation_.inputs()[i].name, DescribeFact(inputs_[i]), DescribeFact(fact));
+  Fail("the input {} has {}, but needs {}", operation_.inputs()[i].name, DescribeFact(inputs_[i]),
+       DescribeFact(fact));
 }
 
 template <class T>
@@ -48,7 +52,8 @@ template class Facts<PartialType>;
 void ShareBatchSize(ShapeFacts& shapes) {
   const PartialSizes* input = shapes.input(0).Ranked();
   const PartialSizes* output = shapes.output().Ranked();
-  if (input == nullptr || output == nullptr || input->empty() || output->empty() || (*input)[0]) return;
+  if (input == nullptr || output == nullptr || input->empty() || output->empty() || (*input)[0])
+    return;
   PartialSizes sizes = *input;
   sizes[0] = (*output)[0];
   shapes.SetInput(0, sizes);

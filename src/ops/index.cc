@@ -28,7 +28,8 @@ struct PickAttrs {
   void Declare(Schema& s) {
     s.Optional("axis", axis, "-1", "The axis from which to pick.");
     s.Optional("keepdims", keepdims, "False", "Whether that axis stays, with a size of 1.");
-    s.Optional("mode", mode, "clip", "What becomes of an index outside the axis.").OneOf({"clip", "wrap"});
+    s.Optional("mode", mode, "clip", "What becomes of an index outside the axis.")
+        .OneOf({"clip", "wrap"});
   }
 
   size_t Axis(size_t rank) const {
@@ -43,10 +44,12 @@ Value LowerPick(OpBuilder& /*b*/, const PickAttrs& a, Values in) {
   kept[axis] = 1;
   Dims dropped = kept;
   dropped.erase_at(axis);
-  Require(MayEqual(in[1].shape(), kept) || MayEqual(in[1].shape(), dropped), "the index has shape {}, but needs {} or {}",
-          in[1].shape(), dropped, kept);
-  const Value positions = Positions(Around(Reshape(in[1], kept), axis), in[0].shape()[axis], a.mode);
-  return Reshape(Gather(Around(in[0], axis), positions), a.keepdims ? kept : AtLeastOneAxis(dropped));
+  Require(MayEqual(in[1].shape(), kept) || MayEqual(in[1].shape(), dropped),
+          "the index has shape {}, but needs {} or {}", in[1].shape(), dropped, kept);
+  const Value positions =
+      Positions(Around(Reshape(in[1], kept), axis), in[0].shape()[axis], a.mode);
+  return Reshape(Gather(Around(in[0], axis), positions),
+                 a.keepdims ? kept : AtLeastOneAxis(dropped));
 }
 
 struct TakeAttrs {
@@ -55,7 +58,8 @@ struct TakeAttrs {
 
   void Declare(Schema& s) {
     s.Optional("axis", axis, "0", "The axis that is indexed.");
-    s.Optional("mode", mode, "clip", "What becomes of an index outside the axis.").OneOf({"clip", "raise", "wrap"});
+    s.Optional("mode", mode, "clip", "What becomes of an index outside the axis.")
+        .OneOf({"clip", "raise", "wrap"});
   }
 };
 
@@ -65,7 +69,8 @@ Value LowerTake(OpBuilder& /*b*/, const TakeAttrs& a, Values in) {
   Dims shape(old.begin(), old.begin() + axis);
   shape.append(in[1].shape().begin(), in[1].shape().end());
   shape.append(old.begin() + axis + 1, old.end());
-  return Reshape(Gather(Around(in[0], axis), Positions(AlongAxis(in[1], 1, 3), old[axis], a.mode)), shape);
+  return Reshape(Gather(Around(in[0], axis), Positions(AlongAxis(in[1], 1, 3), old[axis], a.mode)),
+                 shape);
 }
 
 struct OneHotAttrs {
@@ -89,18 +94,22 @@ Value LowerOneHot(OpBuilder& b, const OneHotAttrs& a, Values in) {
 }
 
 const OperatorFamily kFamily([] {
-  Define<PickAttrs>("pick", "One element from each line along an axis, at the position that the index gives for it.")
+  Define<PickAttrs>(
+      "pick",
+      "One element from each line along an axis, at the position that the index gives for it.")
       .Aliases({"choose_element_0index"})
       .Inputs({"data", "index"})
       .Types(kLikeFirstInput)
       .Lower(LowerPick);
 
-  Define<TakeAttrs>("take", "The slices at the indices along an axis. The axes of the indices replace it.")
+  Define<TakeAttrs>("take",
+                    "The slices at the indices along an axis. The axes of the indices replace it.")
       .Inputs({"a", "indices"})
       .Types(kLikeFirstInput)
       .Lower(LowerTake);
 
-  Define<OneHotAttrs>("one_hot", "A row for each index that marks its position, if it lies within the row.")
+  Define<OneHotAttrs>("one_hot",
+                      "A row for each index that marks its position, if it lies within the row.")
       .Inputs({"indices"})
       .Types([](const OneHotAttrs& a, TypeFacts& types) { types.SetOutput(0, a.dtype); })
       .Lower(LowerOneHot);

@@ -12,7 +12,8 @@ struct Factor {
   Factor(Value x, bool sum_over_first) : others(x.shape()) {
     const Dim length = x.dim(sum_over_first ? 0 : -1);
     others.erase_at(sum_over_first ? 0 : x.rank() - 1);
-    matrix = Reshape(x, sum_over_first ? Dims{length, Product(others)} : Dims{Product(others), length});
+    matrix =
+        Reshape(x, sum_over_first ? Dims{length, Product(others)} : Dims{Product(others), length});
   }
 
   Dims others;
@@ -24,9 +25,12 @@ struct DotAttrs {
   std::optional<std::string> forward_stype;
 
   void Declare(Schema& s) {
-    s.Optional("transpose_a", transpose_a, "False", "Whether to sum over the first axis of lhs instead of its last.");
-    s.Optional("transpose_b", transpose_b, "False", "Whether to sum over the last axis of rhs instead of its first.");
-    s.Optional("forward_stype", forward_stype, "None", "The storage of the result.").OneOf({"default"});
+    s.Optional("transpose_a", transpose_a, "False",
+               "Whether to sum over the first axis of lhs instead of its last.");
+    s.Optional("transpose_b", transpose_b, "False",
+               "Whether to sum over the last axis of rhs instead of its first.");
+    s.Optional("forward_stype", forward_stype, "None", "The storage of the result.")
+        .OneOf({"default"});
   }
 };
 
@@ -35,7 +39,8 @@ Value LowerDot(OpBuilder& /*b*/, const DotAttrs& a, Values in) {
   const Factor right(in[1], !a.transpose_b);
   Dims shape = left.others;
   shape.append(right.others.begin(), right.others.end());
-  return Reshape(MatMul(left.matrix, right.matrix, {a.transpose_a, a.transpose_b}), AtLeastOneAxis(shape));
+  return Reshape(MatMul(left.matrix, right.matrix, {a.transpose_a, a.transpose_b}),
+                 AtLeastOneAxis(shape));
 }
 
 struct DenseAttrs {
@@ -45,14 +50,16 @@ struct DenseAttrs {
   void Declare(Schema& s) {
     s.Required("num_hidden", num_hidden, "The number of outputs for each row.").AtLeast(1);
     s.Optional("no_bias", no_bias, "False", "Whether the bias is left out.");
-    s.Optional("flatten", flatten, "True", "Whether a row is all axes after the first, or only the last axis.");
+    s.Optional("flatten", flatten, "True",
+               "Whether a row is all axes after the first, or only the last axis.");
   }
 };
 
 void InferDense(const DenseAttrs& a, ShapeFacts& shapes) {
   const PartialSizes* data = shapes.input(0).Ranked();
   PartialSize width;
-  if (data != nullptr && !data->empty()) width = a.flatten ? Product(std::span(*data).subspan(1)) : data->back();
+  if (data != nullptr && !data->empty())
+    width = a.flatten ? Product(std::span(*data).subspan(1)) : data->back();
   shapes.SetInput(1, {a.num_hidden, width});
   shapes.SetInput(2, {a.num_hidden});
   if (a.flatten || (data != nullptr && data->size() > 1)) ShareBatchSize(shapes);
@@ -73,7 +80,8 @@ const OperatorFamily kFamily([] {
       .Inputs({"lhs", "rhs"})
       .Lower(LowerDot);
 
-  Define<DenseAttrs>("FullyConnected", "A dense layer: the data times the transposed weight, plus the bias.")
+  Define<DenseAttrs>("FullyConnected",
+                     "A dense layer: the data times the transposed weight, plus the bias.")
       .Inputs({"data", Parameter("weight"), When(&DenseAttrs::no_bias, false, Parameter("bias"))})
       .Shapes(InferDense)
       .Lower(LowerDense);

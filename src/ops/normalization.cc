@@ -17,14 +17,19 @@ struct BatchNormAttrs {
 
   void Declare(Schema& s) {
     s.Optional("eps", eps, "0.001", "Added to the variance before its root is taken.");
-    s.Optional("momentum", momentum, "0.9", "The share of the moving statistics that a training step keeps.");
+    s.Optional("momentum", momentum, "0.9",
+               "The share of the moving statistics that a training step keeps.");
     s.Optional("fix_gamma", fix_gamma, "True", "Whether gamma counts as 1.");
-    s.Optional("use_global_stats", use_global_stats, "False", "Whether training, too, uses the moving statistics and leaves them alone.");
-    s.Optional("output_mean_var", output_mean_var, "False", "Whether to also return the mean and the inverse standard deviation.");
+    s.Optional("use_global_stats", use_global_stats, "False",
+               "Whether training, too, uses the moving statistics and leaves them alone.");
+    s.Optional("output_mean_var", output_mean_var, "False",
+               "Whether to also return the mean and the inverse standard deviation.");
     s.Optional("axis", axis, "1", "The axis of the channels.");
     s.Optional("cudnn_off", cudnn_off, "False", "A performance hint, without effect.");
-    s.Optional("min_calib_range", min_calib_range, "None", "The least output seen in calibration, kept for quantization.");
-    s.Optional("max_calib_range", max_calib_range, "None", "The greatest output seen in calibration, kept for quantization.");
+    s.Optional("min_calib_range", min_calib_range, "None",
+               "The least output seen in calibration, kept for quantization.");
+    s.Optional("max_calib_range", max_calib_range, "None",
+               "The greatest output seen in calibration, kept for quantization.");
   }
 };
 
@@ -32,7 +37,8 @@ void InferBatchNormShapes(const BatchNormAttrs& a, ShapeFacts& shapes) {
   shapes.Tie(0, 0);
   const PartialSizes* data = shapes.input(0).Ranked();
   if (data == nullptr) return;
-  for (size_t i = 1; i < shapes.inputs().size(); ++i) shapes.SetInput(i, {(*data)[NormalizeAxis(a.axis, data->size())]});
+  for (size_t i = 1; i < shapes.inputs().size(); ++i)
+    shapes.SetInput(i, {(*data)[NormalizeAxis(a.axis, data->size())]});
 }
 
 void InferBatchNormTypes(const BatchNormAttrs& /*a*/, TypeFacts& types) {
@@ -93,22 +99,28 @@ Value LowerDropout(OpBuilder& b, const DropoutAttrs& a, Values in) {
   Dims shape = in[0].shape();
   for (const size_t axis : NormalizeAxes(a.axes, shape.size())) shape[axis] = 1;
   if (a.p == 0 || !(b.training || a.mode == "always")) return in[0];
-  Require(IsFloat(in[0].dtype()), "the data must have a floating-point type, not {}", in[0].dtype());
-  const Value kept = Call<fn::LessEqual>(a.p, Draw(b, RandomDraw::Distribution::kUniform, {DType::kFloat32, shape}));
+  Require(IsFloat(in[0].dtype()), "the data must have a floating-point type, not {}",
+          in[0].dtype());
+  const Value kept = Call<fn::LessEqual>(
+      a.p, Draw(b, RandomDraw::Distribution::kUniform, {DType::kFloat32, shape}));
   return in[0] * (Cast(kept, in[0].dtype()) * (a.p == 1 ? 0 : 1 / (1 - a.p)));
 }
 
 const OperatorFamily kFamily([] {
-  Define<BatchNormAttrs>("BatchNorm",
-                         "Normalizes each channel, then scales it by gamma and shifts it by beta. Training uses "
-                         "the statistics of the batch and updates the moving ones, which prediction uses.")
-      .Inputs({"data", Parameter("gamma"), Parameter("beta"), State("moving_mean", R"(["zero", {}])"), State("moving_var", R"(["one", {}])")})
-      .Outputs({"output", "mean", "var"}, [](const BatchNormAttrs& a) -> size_t { return a.output_mean_var ? 3 : 1; })
+  Define<BatchNormAttrs>(
+      "BatchNorm",
+      "Normalizes each channel, then scales it by gamma and shifts it by beta. Training uses "
+      "the statistics of the batch and updates the moving ones, which prediction uses.")
+      .Inputs({"data", Parameter("gamma"), Parameter("beta"),
+               State("moving_mean", R"(["zero", {}])"), State("moving_var", R"(["one", {}])")})
+      .Outputs({"output", "mean", "var"},
+               [](const BatchNormAttrs& a) -> size_t { return a.output_mean_var ? 3 : 1; })
       .Shapes(InferBatchNormShapes)
       .Types(InferBatchNormTypes)
       .Lower(LowerBatchNorm);
 
-  Define<DropoutAttrs>("Dropout", "In training, sets random elements to 0 and scales the others to keep the mean.")
+  Define<DropoutAttrs>(
+      "Dropout", "In training, sets random elements to 0 and scales the others to keep the mean.")
       .Outputs({"output", "mask"}, [](const DropoutAttrs& /*a*/) -> size_t { return 1; })
       .Shapes(kAllAlike)
       .Lower(LowerDropout);

@@ -4,15 +4,19 @@
 
 namespace sennit {
 
-Operation::Operation(const Operator& op, const Attributes& attributes, size_t num_inputs, Scalars scalars) : op_(&op) {
+Operation::Operation(const Operator& op, const Attributes& attributes, size_t num_inputs,
+                     Scalars scalars)
+    : op_(&op) {
   Schema schema;
   attrs_ = op.declare(schema);
   if (op.is_variadic) {
     Require(num_inputs > 0, "at least one input is needed");
     Attributes counted = attributes;
-    const std::string& count = counted.try_emplace("num_args", std::to_string(num_inputs)).first->second;
+    const std::string& count =
+        counted.try_emplace("num_args", std::to_string(num_inputs)).first->second;
     schema.Store(counted);
-    Require(ParseInteger(count) == static_cast<int64_t>(num_inputs), "num_args is {}, but there are {} inputs", count, num_inputs);
+    Require(ParseInteger(count) == static_cast<int64_t>(num_inputs),
+            "num_args is {}, but there are {} inputs", count, num_inputs);
     for (size_t i = 0; i < num_inputs; ++i) inputs_.emplace_back(fmt::format("arg{}", i));
   } else {
     schema.Store(attributes);
@@ -22,9 +26,11 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
   }
   size_t slot = 0;
   for (const Attribute& attribute : schema.attributes()) {
-    if (scalars == Scalars::kFromRunSettings && attribute.scalar() != nullptr) attribute.scalar()->slot = slot++;
+    if (scalars == Scalars::kFromRunSettings && attribute.scalar() != nullptr)
+      attribute.scalar()->slot = slot++;
   }
-  num_outputs_ = op.count_visible_outputs ? op.count_visible_outputs(attrs_.get()) : op.outputs.size();
+  num_outputs_ =
+      op.count_visible_outputs ? op.count_visible_outputs(attrs_.get()) : op.outputs.size();
 }
 
 void Operation::Infer(ShapeFacts& shapes) const {
@@ -34,7 +40,8 @@ void Operation::Infer(ShapeFacts& shapes) const {
 
 // The lowering is the one definition of the outputs' shapes. Unknown sizes go in as names.
 void Operation::InferOutputsByLowering(ShapeFacts& shapes) const {
-  TypeFacts types(*this, std::vector<PartialType>(inputs_.size()), std::vector<PartialType>(num_outputs_));
+  TypeFacts types(*this, std::vector<PartialType>(inputs_.size()),
+                  std::vector<PartialType>(num_outputs_));
   OpBuilder b;
   if (inputs_.empty()) b.inferred_shape = shapes.output().Complete();
   std::vector<Value> inputs;
@@ -43,7 +50,8 @@ void Operation::InferOutputsByLowering(ShapeFacts& shapes) const {
     types.SetInput(i, types.input(i).value_or(DType::kFloat32));
     Dims dims;
     for (const PartialSize& size : *shapes.input(i).Ranked()) {
-      dims.push_back(size ? Dim(*size) : Dim::Named(fmt::format("{}[{}]", inputs_[i].name, dims.size())));
+      dims.push_back(size ? Dim(*size)
+                          : Dim::Named(fmt::format("{}[{}]", inputs_[i].name, dims.size())));
     }
     inputs.push_back(b.Input({types.input(i).value_or(DType::kFloat32), dims}));
   }
@@ -58,7 +66,8 @@ std::vector<Value> Operation::Lower(OpBuilder& b, Values inputs) const {
   if (inputs.size() != inputs_.size()) {
     std::vector<std::string_view> names;
     for (const InputSpec& input : inputs_) names.push_back(input.name);
-    Fail("with these settings it takes {} inputs ({}), not {}", names.size(), fmt::join(names, ", "), inputs.size());
+    Fail("with these settings it takes {} inputs ({}), not {}", names.size(),
+         fmt::join(names, ", "), inputs.size());
   }
   std::vector<PartialShape> input_shapes;
   std::vector<PartialType> input_types;

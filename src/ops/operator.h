@@ -30,7 +30,7 @@ struct InputSpec {
 
   std::string name;
   bool is_parameter = false;  // Whether it tends to keep its values from one inference to the next.
-  bool is_state = false;  // Whether the operator writes to it.
+  bool is_state = false;      // Whether the operator writes to it.
   std::string_view initializer;  // For the __init__ annotation of its variable.
   std::function<bool(const void* attrs)> is_present;  // Always, if empty.
 };
@@ -43,7 +43,7 @@ struct Operator {
   std::vector<InputSpec> inputs;
   bool is_variadic = false;  // Whether the one input stands for `num_args` of them.
   std::vector<std::string> outputs = {"output"};
-  Schema schema;                        // For reference only: it fills the fields of `prototype`.
+  Schema schema;  // For reference only: it fills the fields of `prototype`.
   std::shared_ptr<void> prototype;
   std::vector<const Attribute*> scalars;  // In the order of their slots.
 
@@ -65,7 +65,8 @@ class Operation {
   enum class Scalars : uint8_t { kConstant, kFromRunSettings };
 
   // `num_inputs` matters to variadic operators only.
-  Operation(const Operator& op, const Attributes& attributes, size_t num_inputs, Scalars scalars = Scalars::kConstant);
+  Operation(const Operator& op, const Attributes& attributes, size_t num_inputs,
+            Scalars scalars = Scalars::kConstant);
 
   const Operator& op() const { return *op_; }
   const std::vector<InputSpec>& inputs() const { return inputs_; }

@@ -20,18 +20,24 @@ struct PoolingAttrs {
   std::optional<std::string> layout;
 
   void Declare(Schema& s) {
-    s.Optional("kernel", kernel, "()", "The size of the window along each spatial axis.").AtLeast(0);
-    s.Optional("pool_type", pool_type, "max", "How a window's elements are combined.").OneOf({"avg", "lp", "max", "sum"});
-    s.Optional("global_pool", global_pool, "False", "Whether the window is the whole image, whatever the other settings say.");
+    s.Optional("kernel", kernel, "()", "The size of the window along each spatial axis.")
+        .AtLeast(0);
+    s.Optional("pool_type", pool_type, "max", "How a window's elements are combined.")
+        .OneOf({"avg", "lp", "max", "sum"});
+    s.Optional("global_pool", global_pool, "False",
+               "Whether the window is the whole image, whatever the other settings say.");
     s.Optional("cudnn_off", cudnn_off, "False", "A performance hint, without effect.");
-    s.Optional("pooling_convention", pooling_convention, "valid",
-               "'valid' keeps whole windows only, 'full' also a last one that overhangs, and 'same' "
-               "one for each stride of the input.")
+    s.Optional(
+         "pooling_convention", pooling_convention, "valid",
+         "'valid' keeps whole windows only, 'full' also a last one that overhangs, and 'same' "
+         "one for each stride of the input.")
         .OneOf({"full", "same", "valid"});
     s.Optional("stride", stride, "()", "The step between windows; 1 by default.").AtLeast(1);
-    s.Optional("pad", pad, "()", "The padding at both ends of each axis; none by default.").AtLeast(0);
+    s.Optional("pad", pad, "()", "The padding at both ends of each axis; none by default.")
+        .AtLeast(0);
     s.Optional("p_value", p_value, "None", "The power for 'lp'.");
-    s.Optional("count_include_pad", count_include_pad, "None", "Whether 'avg' counts the padding. None means that it does.");
+    s.Optional("count_include_pad", count_include_pad, "None",
+               "Whether 'avg' counts the padding. None means that it does.");
     s.Optional("layout", layout, "None", "The order of the axes. None puts channels first.")
         .OneOf({"NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"});
   }
@@ -40,15 +46,22 @@ struct PoolingAttrs {
 Window WindowOf(const PoolingAttrs& a, const ImageLayout& layout, const Dims& input) {
   const Shape ones(input.size(), 1);
   if (a.global_pool) return {input, ToDims(ones), input, ones, ones, Shape(input.size(), 0)};
-  Require(a.kernel.size() == input.size() && std::ranges::min(a.kernel) > 0, "kernel={} must have {} positive sizes", a.kernel, input.size());
-  Window w{input, {}, ToDims(a.kernel), layout.PerAxis("stride", a.stride, 1), ones, layout.PerAxis("pad", a.pad, 0)};
+  Require(a.kernel.size() == input.size() && std::ranges::min(a.kernel) > 0,
+          "kernel={} must have {} positive sizes", a.kernel, input.size());
+  Window w{input,
+           {},
+           ToDims(a.kernel),
+           layout.PerAxis("stride", a.stride, 1),
+           ones,
+           layout.PerAxis("pad", a.pad, 0)};
   for (size_t i = 0; i < input.size(); ++i) {
     if (a.pooling_convention == "same") {
       Require(w.padding[i] == 0, "the convention 'same' takes no padding, but pad={}", a.pad);
       w.output.push_back((input[i] - 1) / w.stride[i] + 1);
     } else {
       const int64_t overhang = a.pooling_convention == "full" ? w.stride[i] - 1 : 0;
-      w.output.push_back((Travel(input[i], w.padding[i], w.kernel[i]) + overhang) / w.stride[i] + 1);
+      w.output.push_back((Travel(input[i], w.padding[i], w.kernel[i]) + overhang) / w.stride[i] +
+                         1);
     }
   }
   return w;
@@ -69,7 +82,8 @@ Value WindowCounts(Builder& b, const PoolingAttrs& a, Window window, DType dtype
   if (a.global_pool || (a.pooling_convention == "valid" && std::ranges::max(window.padding) == 0)) {
     return SizeValue(b, dtype, Product(window.kernel));
   }
-  return Call<fn::Maximum>(SumPool(Full(b, {dtype, Window::Around(1, window.input, 1)}, 1), window), 1);
+  return Call<fn::Maximum>(SumPool(Full(b, {dtype, Window::Around(1, window.input, 1)}, 1), window),
+                           1);
 }
 
 Value PowerNorms(const PoolingAttrs& a, Value x, const Window& window) {
@@ -78,12 +92,15 @@ Value PowerNorms(const PoolingAttrs& a, Value x, const Window& window) {
   if (p == 1) return WindowSums(a, x, window);
   const Value sums = WindowSums(a, Call<fn::Power>(x, p), window);
   // The root is kept away from 0, where its slope is infinite.
-  return Call<fn::Sign>(sums) * Call<fn::Power>(Call<fn::Select>(sums, Call<fn::Abs>(sums), 1), 1 / p);
+  return Call<fn::Sign>(sums) *
+         Call<fn::Power>(Call<fn::Select>(sums, Call<fn::Abs>(sums), 1), 1 / p);
 }
 
 Value LowerPooling(OpBuilder& b, const PoolingAttrs& a, Values in) {
-  Require(in[0].rank() >= 3 && in[0].rank() <= 5, "the shape {} does not have one to three spatial axes", in[0].shape());
-  Require(IsFloat(in[0].dtype()), "the data must have a floating-point type, not {}", in[0].dtype());
+  Require(in[0].rank() >= 3 && in[0].rank() <= 5,
+          "the shape {} does not have one to three spatial axes", in[0].shape());
+  Require(IsFloat(in[0].dtype()), "the data must have a floating-point type, not {}",
+          in[0].dtype());
   const ImageLayout layout(a.layout, in[0].rank() - 2);
   const Value x = Widen(layout.ToChannelsLast(in[0]));
   const Window window = WindowOf(a, layout, SpatialSizes(x));
@@ -100,7 +117,8 @@ Value LowerPooling(OpBuilder& b, const PoolingAttrs& a, Values in) {
 }
 
 const OperatorFamily kFamily([] {
-  Define<PoolingAttrs>("Pooling", "Combines the elements of each window of an image, channel by channel.")
+  Define<PoolingAttrs>("Pooling",
+                       "Combines the elements of each window of an image, channel by channel.")
       .Shapes([](const PoolingAttrs& /*a*/, ShapeFacts& shapes) { ShareBatchSize(shapes); })
       .Lower(LowerPooling);
 });

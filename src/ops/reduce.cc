@@ -27,7 +27,8 @@ struct ReduceAttrs {
   void Declare(Schema& s) {
     s.Optional("axis", axis, "None", "The axes to reduce. None or () means all of them.");
     s.Optional("keepdims", keepdims, "False", "Whether the reduced axes stay, with a size of 1.");
-    s.Optional("exclude", exclude, "False", "Whether to reduce the axes that `axis` does not name instead.");
+    s.Optional("exclude", exclude, "False",
+               "Whether to reduce the axes that `axis` does not name instead.");
   }
 
   Axes ReducedAxes(size_t rank) const {
@@ -40,12 +41,14 @@ struct ReduceAttrs {
   }
 };
 
-Define<ReduceAttrs> Reduction(const char* name, const char* doc, Value (*reduce)(Value, const Axes&)) {
-  return Define<ReduceAttrs>(name, doc).Lower([=](OpBuilder& /*b*/, const ReduceAttrs& a, Values in) {
-    const Axes axes = a.ReducedAxes(in[0].rank());
-    const Value result = reduce(in[0], axes);
-    return a.keepdims ? result : WithoutAxes(result, axes);
-  });
+Define<ReduceAttrs> Reduction(const char* name, const char* doc,
+                              Value (*reduce)(Value, const Axes&)) {
+  return Define<ReduceAttrs>(name, doc).Lower(
+      [=](OpBuilder& /*b*/, const ReduceAttrs& a, Values in) {
+        const Axes axes = a.ReducedAxes(in[0].rank());
+        const Value result = reduce(in[0], axes);
+        return a.keepdims ? result : WithoutAxes(result, axes);
+      });
 }
 
 struct ArgMaxAttrs {
@@ -74,7 +77,9 @@ const OperatorFamily kFamily([] {
   Reduction("mean", "Averages the elements along some axes.", Mean);
   Reduction("max", "The greatest element along some axes.", ReduceMax).Aliases({"max_axis"});
   Reduction("min", "The least element along some axes.", ReduceMin).Aliases({"min_axis"});
-  Define<ArgMaxAttrs>("argmax", "The position of the first greatest element, in the array's own type.").Lower(LowerArgMax);
+  Define<ArgMaxAttrs>("argmax",
+                      "The position of the first greatest element, in the array's own type.")
+      .Lower(LowerArgMax);
 });
 
 }  // namespace

@@ -17,7 +17,8 @@ std::deque<Operator>& Operators() {
 using Index = std::map<std::string, const Operator*, std::less<>>;
 
 const Index* DefineAll() {
-  for (const OperatorFamily* family = last_family; family != nullptr; family = family->next) family->define();
+  for (const OperatorFamily* family = last_family; family != nullptr; family = family->next)
+    family->define();
   auto* index = new Index;
   for (Operator& op : Operators()) {
     op.prototype = op.declare(op.schema);
@@ -28,7 +29,8 @@ const Index* DefineAll() {
     }
     std::vector<std::string> names = op.aliases;
     names.push_back(op.name);
-    for (const std::string& name : names) Require(index->emplace(name, &op).second, "the operator {} is defined twice", name);
+    for (const std::string& name : names)
+      Require(index->emplace(name, &op).second, "the operator {} is defined twice", name);
   }
   return index;
 }
@@ -40,7 +42,8 @@ const Index& OperatorsByName() {
 
 }  // namespace
 
-OperatorFamily::OperatorFamily(void (*define)()) noexcept : define(define), next(std::exchange(last_family, this)) {}
+OperatorFamily::OperatorFamily(void (*define)()) noexcept
+    : define(define), next(std::exchange(last_family, this)) {}
 
 Operator& NewOperator(std::string name, std::string doc) {
   Operator& op = Operators().emplace_back();
@@ -72,7 +75,8 @@ Axes NormalizeAxes(const Shape& axes, size_t rank) {
   Axes normal;
   for (const int64_t axis : axes) {
     const size_t position = NormalizeAxis(axis, rank);
-    Require(std::ranges::find(normal, position) == normal.end(), "the axes {} name axis {} twice", axes, position);
+    Require(std::ranges::find(normal, position) == normal.end(), "the axes {} name axis {} twice",
+            axes, position);
     normal.push_back(position);
   }
   return normal;

@@ -12,14 +12,18 @@ struct ReshapeAttrs {
   bool reverse, keep_highest;
 
   void Declare(Schema& s) {
-    s.Optional("shape", shape, "()",
-               "The new sizes, or codes that consume the old ones from left to right: 0 keeps one, -1 "
-               "takes whatever remains, -2 keeps all the rest, -3 merges two, and -4 splits one into "
-               "the next two entries.")
+    s.Optional(
+         "shape", shape, "()",
+         "The new sizes, or codes that consume the old ones from left to right: 0 keeps one, -1 "
+         "takes whatever remains, -2 keeps all the rest, -3 merges two, and -4 splits one into "
+         "the next two entries.")
         .AtLeast(-4);
     s.Optional("reverse", reverse, "False", "Whether the codes are read from right to left.");
-    s.Optional("target_shape", target_shape, "()", "An older form of `shape`, in which 0 takes whatever remains.").AtLeast(0);
-    s.Optional("keep_highest", keep_highest, "False", "Whether `target_shape` keeps the first size.");
+    s.Optional("target_shape", target_shape, "()",
+               "An older form of `shape`, in which 0 takes whatever remains.")
+        .AtLeast(0);
+    s.Optional("keep_highest", keep_highest, "False",
+               "Whether `target_shape` keeps the first size.");
   }
 
   Shape Codes() const {
@@ -53,10 +57,12 @@ Dims ApplyCodes(const Shape& codes, const Dims& old) {
       const Dim whole = next();
       const int64_t first = codes[++i];
       const int64_t second = codes[++i];
-      Require(std::max(first, second) > 0 && std::min(first, second) >= -1, "cannot split an axis into {} and {}", first, second);
+      Require(std::max(first, second) > 0 && std::min(first, second) >= -1,
+              "cannot split an axis into {} and {}", first, second);
       shape.push_back(first == -1 ? whole / second : Dim(first));
       shape.push_back(second == -1 ? whole / first : Dim(second));
-      Require(MayEqual(shape[shape.size() - 2] * shape.back(), whole), "cannot split a size of {} into {} and {}", whole, first, second);
+      Require(MayEqual(shape[shape.size() - 2] * shape.back(), whole),
+              "cannot split a size of {} into {} and {}", whole, first, second);
     } else {
       if (codes[i] == -1) {
         Require(!remainder, "the codes {} hold -1 more than once", codes);
@@ -75,7 +81,8 @@ Value LowerReshape(OpBuilder& /*b*/, const ReshapeAttrs& a, Values in) {
     if (a.reverse) std::ranges::reverse(items);
     return items;
   };
-  return Reshape(in[0], AtLeastOneAxis(ordered(ApplyCodes(ordered(a.Codes()), ordered(in[0].shape())))));
+  return Reshape(in[0],
+                 AtLeastOneAxis(ordered(ApplyCodes(ordered(a.Codes()), ordered(in[0].shape())))));
 }
 
 // One unknown size of the input follows from the number of elements in the output.
@@ -99,7 +106,9 @@ Value LowerFlatten(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
 struct ExpandAttrs {
   int64_t axis;
 
-  void Declare(Schema& s) { s.Required("axis", axis, "The position of the new axis in the result."); }
+  void Declare(Schema& s) {
+    s.Required("axis", axis, "The position of the new axis in the result.");
+  }
 };
 
 void InferExpansion(const ExpandAttrs& a, ShapeFacts& shapes) {
@@ -119,7 +128,9 @@ Value LowerExpansion(OpBuilder& /*b*/, const ExpandAttrs& a, Values in) {
 struct SqueezeAttrs {
   std::optional<Shape> axis;
 
-  void Declare(Schema& s) { s.Optional("axis", axis, "None", "The axes to remove. None means all of size 1."); }
+  void Declare(Schema& s) {
+    s.Optional("axis", axis, "None", "The axes to remove. None means all of size 1.");
+  }
 };
 
 Value LowerSqueeze(OpBuilder& /*b*/, const SqueezeAttrs& a, Values in) {
@@ -128,7 +139,8 @@ Value LowerSqueeze(OpBuilder& /*b*/, const SqueezeAttrs& a, Values in) {
   Dims shape;
   for (size_t i = 0; i < old.size(); ++i) {
     const bool removed = a.axis ? std::ranges::find(named, i) != named.end() : old[i].value() == 1;
-    Require(!removed || MayEqual(old[i], 1), "axis {} of shape {} does not have a size of 1", i, old);
+    Require(!removed || MayEqual(old[i], 1), "axis {} of shape {} does not have a size of 1", i,
+            old);
     if (!removed) shape.push_back(old[i]);
   }
   return Reshape(in[0], AtLeastOneAxis(shape));
@@ -145,12 +157,14 @@ struct ReshapeLikeAttrs {
   }
 };
 
-std::span<const Dim> AxisRange(const Dims& shape, std::optional<int64_t> begin, std::optional<int64_t> end) {
+std::span<const Dim> AxisRange(const Dims& shape, std::optional<int64_t> begin,
+                               std::optional<int64_t> end) {
   const auto rank = static_cast<int64_t>(shape.size());
   const auto from_start = [&](int64_t axis) { return axis < 0 ? axis + rank : axis; };
   const int64_t first = from_start(begin.value_or(0));
   const int64_t last = from_start(end.value_or(rank));
-  Require(0 <= first && first <= last && last <= rank, "the shape {} has no axes from {} to {}", shape, first, last);
+  Require(0 <= first && first <= last && last <= rank, "the shape {} has no axes from {} to {}",
+          shape, first, last);
   return {shape.begin() + first, shape.begin() + last};
 }
 
@@ -169,10 +183,16 @@ const OperatorFamily kFamily([] {
       .Aliases({"reshape"})
       .Shapes(kSameNumberOfElements)
       .Lower(LowerReshape);
-  Define("Flatten", "Merges all axes after the first.").Aliases({"flatten"}).Shapes(kSameNumberOfElements).Lower(LowerFlatten);
-  Define<ExpandAttrs>("expand_dims", "Inserts an axis of size 1.").Shapes(InferExpansion).Lower(LowerExpansion);
+  Define("Flatten", "Merges all axes after the first.")
+      .Aliases({"flatten"})
+      .Shapes(kSameNumberOfElements)
+      .Lower(LowerFlatten);
+  Define<ExpandAttrs>("expand_dims", "Inserts an axis of size 1.")
+      .Shapes(InferExpansion)
+      .Lower(LowerExpansion);
   Define<SqueezeAttrs>("squeeze", "Removes axes of size 1.").Lower(LowerSqueeze);
-  Define<ReshapeLikeAttrs>("reshape_like", "The elements of lhs in the shape of rhs, or with some axes taken from it.")
+  Define<ReshapeLikeAttrs>(
+      "reshape_like", "The elements of lhs in the shape of rhs, or with some axes taken from it.")
       .Inputs({"lhs", "rhs"})
       .Types(kLikeFirstInput)
       .Lower(LowerReshapeLike);

@@ -7,7 +7,8 @@ namespace sennit {
 namespace {
 
 // What Python's slice(begin, end, step) selects from `size` items.
-Range PythonRange(const Dim& size, std::optional<int64_t> begin, std::optional<int64_t> end, int64_t step) {
+Range PythonRange(const Dim& size, std::optional<int64_t> begin, std::optional<int64_t> end,
+                  int64_t step) {
   Require(step != 0, "a step cannot be 0");
   const Dim low = step > 0 ? 0 : -1;
   const Dim high = size + low;
@@ -32,8 +33,10 @@ struct SliceAttrs {
 
   Ranges RangesIn(const Dims& shape) const {
     Require(begin.size() == end.size() && (step.empty() || step.size() == begin.size()),
-            "begin, end and step have different lengths: {}, {} and {}", begin.size(), end.size(), step.size());
-    Require(begin.size() <= shape.size(), "cannot slice {} axes of the shape {}", begin.size(), shape);
+            "begin, end and step have different lengths: {}, {} and {}", begin.size(), end.size(),
+            step.size());
+    Require(begin.size() <= shape.size(), "cannot slice {} axes of the shape {}", begin.size(),
+            shape);
     Ranges ranges = WholeOf(shape);
     for (size_t i = 0; i < begin.size(); ++i) {
       ranges[i] = PythonRange(shape[i], begin[i], end[i], step.empty() ? 1 : step[i].value_or(1));
@@ -83,17 +86,23 @@ Value LowerSliceAxis(OpBuilder& /*b*/, const SliceAxisAttrs& a, Values in) {
 const OperatorFamily kFamily([] {
   Define<SliceAttrs>("slice", "A copy of a slice of the array.")
       .Aliases({"crop"})
-      .Lower([](OpBuilder& /*b*/, const SliceAttrs& a, Values in) { return Slice(in[0], a.RangesIn(in[0].shape())); });
+      .Lower([](OpBuilder& /*b*/, const SliceAttrs& a, Values in) {
+        return Slice(in[0], a.RangesIn(in[0].shape()));
+      });
 
-  Define<SliceAxisAttrs>("slice_axis", "A copy of a range of positions along one axis.").Lower(LowerSliceAxis);
+  Define<SliceAxisAttrs>("slice_axis", "A copy of a range of positions along one axis.")
+      .Lower(LowerSliceAxis);
 
   Define<SliceAttrs>("_slice_assign", "lhs, with rhs in the place of one of its slices.")
       .Aliases({"_crop_assign"})
       .Inputs({"lhs", "rhs"})
       .Shapes(kLikeFirstInput)
-      .Lower([](OpBuilder& /*b*/, const SliceAttrs& a, Values in) { return ReplaceSlice(in[0], a.RangesIn(in[0].shape()), in[1]); });
+      .Lower([](OpBuilder& /*b*/, const SliceAttrs& a, Values in) {
+        return ReplaceSlice(in[0], a.RangesIn(in[0].shape()), in[1]);
+      });
 
-  Define<FillSliceAttrs>("_slice_assign_scalar", "The array, with one number throughout one of its slices.")
+  Define<FillSliceAttrs>("_slice_assign_scalar",
+                         "The array, with one number throughout one of its slices.")
       .Aliases({"_crop_assign_scalar"})
       .Shapes(kAllAlike)
       .Lower(LowerFillSlice);

@@ -17,7 +17,9 @@ Value WideFloats(Value x) {
 }
 
 // The shift keeps exp from overflowing, and does not change the result.
-Value BelowMaximum(Value x, Value candidates, size_t axis) { return x - StopGradient(ReduceMax(candidates, {axis})); }
+Value BelowMaximum(Value x, Value candidates, size_t axis) {
+  return x - StopGradient(ReduceMax(candidates, {axis}));
+}
 
 Value Normalized(Value weights, size_t axis) { return weights / Sum(weights, {axis}); }
 
@@ -30,12 +32,15 @@ struct SoftmaxAttrs {
   void Declare(Schema& s) {
     s.Optional("axis", axis, "-1", "The axis of the classes.");
     s.Optional("temperature", temperature, "None", "A divisor for the data.");
-    s.Optional("dtype", dtype, "None", "The type of the result. None means that of the data.").OneOf({"float16", "float32", "float64"});
-    s.Optional("use_length", use_length, "False", "For softmax: whether `length` limits each line, the rest of which is 0.");
+    s.Optional("dtype", dtype, "None", "The type of the result. None means that of the data.")
+        .OneOf({"float16", "float32", "float64"});
+    s.Optional("use_length", use_length, "False",
+               "For softmax: whether `length` limits each line, the rest of which is 0.");
   }
 
   Value Scores(Value data) const {
-    const Value x = WideFloats(dtype && (!IsFloat(data.dtype()) || dtype == DType::kFloat64) ? Cast(data, *dtype) : data);
+    const Value x = WideFloats(
+        dtype && (!IsFloat(data.dtype()) || dtype == DType::kFloat64) ? Cast(data, *dtype) : data);
     return temperature ? x / *temperature : x;
   }
   Value Result(Value y, Value data) const { return Cast(y, dtype.value_or(data.dtype())); }
@@ -61,13 +66,17 @@ void InferSoftmaxTypes(const SoftmaxAttrs& a, TypeFacts& types) {
 Value LowerSoftmax(OpBuilder& b, const SoftmaxAttrs& a, Values in) {
   const Value x = a.Scores(in[0]);
   const size_t axis = NormalizeAxis(a.axis, x.rank());
-  if (in.size() == 1) return a.Result(Normalized(Call<fn::Exp>(BelowMaximum(x, x, axis)), axis), in[0]);
+  if (in.size() == 1)
+    return a.Result(Normalized(Call<fn::Exp>(BelowMaximum(x, x, axis)), axis), in[0]);
 
   Dims lines = x.shape();
   lines[axis] = 1;
   const Value positions = AlongAxis(Iota(b, x.shape()[axis]), axis, x.rank());
-  const Value inside = Cast(Call<fn::Less>(positions, Reshape(Cast(in[1], DType::kInt64), lines)), x.dtype());
-  const auto masked = [&](Value v) { return Call<fn::Select>(inside, v, -std::numeric_limits<double>::infinity()); };
+  const Value inside =
+      Cast(Call<fn::Less>(positions, Reshape(Cast(in[1], DType::kInt64), lines)), x.dtype());
+  const auto masked = [&](Value v) {
+    return Call<fn::Select>(inside, v, -std::numeric_limits<double>::infinity());
+  };
   const Value weights = Call<fn::Exp>(masked(BelowMaximum(x, masked(x), axis)));
   // The sum is at least 1 unless the line is empty.
   return a.Result(weights / Call<fn::Maximum>(Sum(weights, {axis}), 0.5), in[0]);
@@ -89,13 +98,19 @@ struct SoftmaxOutputAttrs {
   void Declare(Schema& s) {
     s.Optional("grad_scale", grad_scale, "1", "A factor for the gradient.");
     s.Optional("ignore_label", ignore_label, "-1", "The label of samples that do not count.");
-    s.Optional("multi_output", multi_output, "False", "Whether the classes are on axis 1, with a sample at each later position.");
-    s.Optional("use_ignore", use_ignore, "False", "Whether samples with `ignore_label` get no gradient.");
-    s.Optional("preserve_shape", preserve_shape, "False", "Whether the classes are on the last axis, not on all after the first.");
-    s.Optional("normalization", normalization, "null", "Divides the gradient by the number of all samples, or of those that count.")
+    s.Optional("multi_output", multi_output, "False",
+               "Whether the classes are on axis 1, with a sample at each later position.");
+    s.Optional("use_ignore", use_ignore, "False",
+               "Whether samples with `ignore_label` get no gradient.");
+    s.Optional("preserve_shape", preserve_shape, "False",
+               "Whether the classes are on the last axis, not on all after the first.");
+    s.Optional("normalization", normalization, "null",
+               "Divides the gradient by the number of all samples, or of those that count.")
         .OneOf({"batch", "null", "valid"});
-    s.Optional("out_grad", out_grad, "False", "Whether the gradient is multiplied by that of the output.");
-    s.Optional("smooth_alpha", smooth_alpha, "0", "The probability that is taken from the label and spread over the other classes.")
+    s.Optional("out_grad", out_grad, "False",
+               "Whether the gradient is multiplied by that of the output.");
+    s.Optional("smooth_alpha", smooth_alpha, "0",
+               "The probability that is taken from the label and spread over the other classes.")
         .Within(0, 1);
   }
 
@@ -125,7 +140,8 @@ void InferSoftmaxOutput(const SoftmaxOutputAttrs& a, ShapeFacts& shapes) {
   if (data == nullptr) return;
   const std::vector<PartialSizes> choices = LabelShapes(a, *data);
   for (size_t i = 1; i < choices.size(); ++i) {
-    const bool only_this_fits = PartialShape(choices[i]).Merge(shapes.input(1)) && !PartialShape(choices[0]).Merge(shapes.input(1));
+    const bool only_this_fits = PartialShape(choices[i]).Merge(shapes.input(1)) &&
+                                !PartialShape(choices[0]).Merge(shapes.input(1));
     if (only_this_fits) return;
   }
   shapes.SetInput(1, choices[0]);
@@ -138,25 +154,30 @@ Value CrossEntropyGradient(const SoftmaxOutputAttrs& a, Value probabilities, Val
   if (label.shape() == probabilities.shape()) return probabilities - Cast(label, dtype);
 
   const Value p = a.ByClass(probabilities);
-  Require(Product(label.shape()) == p.dim(0) * p.dim(2), "labels of shape {} need preserve_shape or multi_output", label.shape());
+  Require(Product(label.shape()) == p.dim(0) * p.dim(2),
+          "labels of shape {} need preserve_shape or multi_output", label.shape());
   const Value labels = Reshape(Cast(label, DType::kInt64), {p.dim(0), 1, p.dim(2)});
   const Value hot = Cast(Call<fn::Equal>(labels, AlongAxis(Iota(b, p.dim(1)), 1, 3)), dtype);
-  const double elsewhere = a.smooth_alpha == 0 ? 0 : a.smooth_alpha / static_cast<double>(p.dim(1).value() - 1);
+  const double elsewhere =
+      a.smooth_alpha == 0 ? 0 : a.smooth_alpha / static_cast<double>(p.dim(1).value() - 1);
   Value gradient = p - Call<fn::Select>(hot, 1 - a.smooth_alpha, elsewhere);
   const Value counts = Cast(Call<fn::NotEqual>(labels, a.ignore_label), dtype);
   if (a.use_ignore) gradient = Call<fn::Select>(counts, gradient, 0);
-  const Value divisor = a.normalization == "valid"
-                            ? Call<fn::Maximum>(Sum(counts, {0, 2}), 1)
-                            : SizeValue(b, dtype, a.normalization == "batch" ? p.dim(0) * p.dim(2) : p.dim(2));
+  const Value divisor =
+      a.normalization == "valid"
+          ? Call<fn::Maximum>(Sum(counts, {0, 2}), 1)
+          : SizeValue(b, dtype, a.normalization == "batch" ? p.dim(0) * p.dim(2) : p.dim(2));
   return Reshape(gradient / divisor, probabilities.shape());
 }
 
 Value LowerSoftmaxOutput(OpBuilder& /*b*/, const SoftmaxOutputAttrs& a, Values in) {
   const Value data = WideFloats(in[0]);
   const Value x = a.ByClass(data);
-  const Value probabilities = Reshape(Normalized(Call<fn::Exp>(BelowMaximum(x, x, 1)), 1), data.shape());
-  const std::string name = fmt::format("SoftmaxOutput {}", std::tie(a.grad_scale, a.ignore_label, a.smooth_alpha, a.multi_output,
-                                                                    a.use_ignore, a.preserve_shape, a.out_grad, a.normalization));
+  const Value probabilities =
+      Reshape(Normalized(Call<fn::Exp>(BelowMaximum(x, x, 1)), 1), data.shape());
+  const std::string name = fmt::format(
+      "SoftmaxOutput {}", std::tie(a.grad_scale, a.ignore_label, a.smooth_alpha, a.multi_output,
+                                   a.use_ignore, a.preserve_shape, a.out_grad, a.normalization));
   const auto rule = [a](Value cotangent, Value result, Values labels) {
     const Value gradient = CrossEntropyGradient(a, result, labels[0]) * a.grad_scale;
     return a.out_grad ? gradient * cotangent : gradient;
@@ -176,9 +197,10 @@ const OperatorFamily kFamily([] {
       .Types(InferSoftmaxTypes)
       .Lower(LowerLogSoftmax);
 
-  Define<SoftmaxOutputAttrs>("SoftmaxOutput",
-                             "A softmax whose gradient is that of the cross-entropy with the label, which holds "
-                             "either class numbers or probabilities.")
+  Define<SoftmaxOutputAttrs>(
+      "SoftmaxOutput",
+      "A softmax whose gradient is that of the cross-entropy with the label, which holds "
+      "either class numbers or probabilities.")
       .Aliases({"Softmax"})
       .Inputs({"data", "label"})
       .Shapes(InferSoftmaxOutput)

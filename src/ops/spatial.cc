@@ -6,8 +6,11 @@ namespace sennit {
 
 ImageLayout::ImageLayout(const std::optional<std::string>& name, size_t spatial_axes)
     : spatial_axes_(spatial_axes), channels_last_(name && name->ends_with('C')) {
-  Require(spatial_axes >= 1 && spatial_axes <= 3, "the kernel must have one to three axes, not {}", spatial_axes);
-  if (name) Require(name->size() == rank(), "the layout {} does not have {} spatial axes", *name, spatial_axes);
+  Require(spatial_axes >= 1 && spatial_axes <= 3, "the kernel must have one to three axes, not {}",
+          spatial_axes);
+  if (name)
+    Require(name->size() == rank(), "the layout {} does not have {} spatial axes", *name,
+            spatial_axes);
 }
 
 Axes ImageLayout::FirstToLast() const {
@@ -17,21 +20,30 @@ Axes ImageLayout::FirstToLast() const {
   return order;
 }
 
-Value ImageLayout::ToChannelsLast(Value x) const { return channels_last_ ? x : Transpose(x, FirstToLast()); }
+Value ImageLayout::ToChannelsLast(Value x) const {
+  return channels_last_ ? x : Transpose(x, FirstToLast());
+}
 
-Value ImageLayout::ToChannelsFirst(Value x) const { return channels_last_ ? Transpose(x, Inverse(FirstToLast())) : x; }
+Value ImageLayout::ToChannelsFirst(Value x) const {
+  return channels_last_ ? Transpose(x, Inverse(FirstToLast())) : x;
+}
 
-Value ImageLayout::FromChannelsLast(Value x) const { return channels_last_ ? x : Transpose(x, Inverse(FirstToLast())); }
+Value ImageLayout::FromChannelsLast(Value x) const {
+  return channels_last_ ? x : Transpose(x, Inverse(FirstToLast()));
+}
 
 Shape ImageLayout::PerAxis(std::string_view name, const Shape& values, int64_t otherwise) const {
   if (values.empty()) return Shape(spatial_axes_, otherwise);
-  Require(values.size() == spatial_axes_, "{}={} must have {} entries, like the kernel", name, values, spatial_axes_);
+  Require(values.size() == spatial_axes_, "{}={} must have {} entries, like the kernel", name,
+          values, spatial_axes_);
   return values;
 }
 
 Dim Travel(const Dim& size, int64_t padding, const Dim& span) {
   Dim travel = size + Dim(padding) * 2 - span;
-  Require(!travel.IsBelow(0), "a kernel that spans {} does not fit in a size of {} with a padding of {}", span, size, padding);
+  Require(!travel.IsBelow(0),
+          "a kernel that spans {} does not fit in a size of {} with a padding of {}", span, size,
+          padding);
   return travel;
 }
 

@@ -15,7 +15,8 @@ struct ActivationAttrs {
   std::string act_type;
 
   void Declare(Schema& s) {
-    s.Required("act_type", act_type, "The function to apply.").OneOf({"relu", "sigmoid", "softrelu", "softsign", "tanh"});
+    s.Required("act_type", act_type, "The function to apply.")
+        .OneOf({"relu", "sigmoid", "softrelu", "softsign", "tanh"});
   }
 };
 
@@ -62,9 +63,12 @@ const OperatorFamily kFamily([] {
   Unary("sigmoid", "1 / (1 + exp(-x)) for each element.", Call<fn::Sigmoid>);
   Unary("tanh", "The hyperbolic tangent of each element.", Call<fn::Tanh>);
   Unary("_copy", "A copy of the array.", [](Value x) { return x; }).Aliases({"identity"});
-  Unary("BlockGrad", "A copy through which no gradient flows.", StopGradient).Aliases({"stop_gradient"});
-  Unary("zeros_like", "Zeros in the array's shape and type.", [](Value x) { return Full(x.builder(), x.type(), 0); });
-  Unary("ones_like", "Ones in the array's shape and type.", [](Value x) { return Full(x.builder(), x.type(), 1); });
+  Unary("BlockGrad", "A copy through which no gradient flows.", StopGradient)
+      .Aliases({"stop_gradient"});
+  Unary("zeros_like", "Zeros in the array's shape and type.",
+        [](Value x) { return Full(x.builder(), x.type(), 0); });
+  Unary("ones_like", "Ones in the array's shape and type.",
+        [](Value x) { return Full(x.builder(), x.type(), 1); });
 
   Define<ActivationAttrs>("Activation", "Applies an activation function to each element.")
       .Shapes(kAllAlike)
@@ -74,7 +78,8 @@ const OperatorFamily kFamily([] {
       .Shapes(kAllAlike)
       .Lower(LowerClip);
 
-  Define<CastAttrs>("Cast", "Converts to another type. Fractions are truncated for an integer type.")
+  Define<CastAttrs>("Cast",
+                    "Converts to another type. Fractions are truncated for an integer type.")
       .Aliases({"cast"})
       .Shapes(kAllAlike)
       .Types([](const CastAttrs& a, TypeFacts& types) { types.SetOutput(0, a.dtype); })

@@ -41,7 +41,8 @@ std::vector<Value> Builder::ApplyAll(std::shared_ptr<const Primitive> primitive,
     known = known_nodes_.emplace(std::move(key), index).first;
   }
   std::vector<Value> outputs;
-  for (const ValueId output : graph_.nodes[known->second].outputs) outputs.emplace_back(*this, output);
+  for (const ValueId output : graph_.nodes[known->second].outputs)
+    outputs.emplace_back(*this, output);
   return outputs;
 }
 
@@ -84,7 +85,8 @@ Graph Builder::Finish(Values outputs) const {
   live.inputs = all.inputs;
   for (ValueId& input : live.inputs) define(input, Graph::kNoNode);
   for (Graph::Node& node : all.nodes) {
-    if (std::ranges::none_of(node.outputs, [&](ValueId value) { return uses[value] > 0; })) continue;
+    if (std::ranges::none_of(node.outputs, [&](ValueId value) { return uses[value] > 0; }))
+      continue;
     for (ValueId& input : node.inputs) input = renamed[input];
     for (ValueId& output : node.outputs) define(output, static_cast<int32_t>(live.nodes.size()));
     live.nodes.push_back(std::move(node));

@@ -72,7 +72,9 @@ class Builder {
 
   // Marks the nodes added from now on.
   void SetLabel(Label label) { label_ = std::move(label); }
-  void SetLabel(std::string label) { label_ = std::make_shared<const std::string>(std::move(label)); }
+  void SetLabel(std::string label) {
+    label_ = std::make_shared<const std::string>(std::move(label));
+  }
 
   // A number that tells one random node from the others.
   uint32_t NewRandomStream() { return random_streams_++; }

@@ -33,15 +33,17 @@ class PatchProducts {
   StridedCopy WeightReorder(bool to_patch_order) const {
     const int64_t inner = to_patch_order ? inputs_ : walk_.taps();
     const int64_t middle = width_ / inner;
-    return {{groups_ * outputs_, middle, inner}, {width_, inner, 1}, {width_, 1, middle}, sizeof(T)};
+    return {
+        {groups_ * outputs_, middle, inner}, {width_, inner, 1}, {width_, 1, middle}, sizeof(T)};
   }
 
   void Forward(const T* x, const T* w, T* y) const {
     ParallelFor(pixels(), kMinBlock, [&](int64_t begin, int64_t end) {
       ForEachBlock(begin, end, [&](int64_t first, int64_t rows, int64_t group, T* patches) {
         Extract(x, first, rows, group, patches);
-        Gemm<T>(rows, outputs_, width_, {patches, width_}, {w + group * outputs_ * width_, width_, true},
-                y + OutputOffset(first, group), groups_ * outputs_);
+        Gemm<T>(rows, outputs_, width_, {patches, width_},
+                {w + group * outputs_ * width_, width_, true}, y + OutputOffset(first, group),
+                groups_ * outputs_);
       });
     });
   }
@@ -52,13 +54,16 @@ class PatchProducts {
     ParallelFor(batch_, 1, [&](int64_t begin, int64_t end) {
       std::fill(dx + begin * image, dx + end * image, T{});
       const int64_t per_image = walk_.output_pixels();
-      ForEachBlock(begin * per_image, end * per_image, [&](int64_t first, int64_t rows, int64_t group, T* patches) {
-        Gemm<T>(rows, width_, outputs_, {dy + OutputOffset(first, group), groups_ * outputs_},
-                {w + group * outputs_ * width_, width_}, patches, width_);
-        ForEachRun(first, rows, group, [&](int64_t in_patches, int64_t in_image, int64_t count) {
-          add_(count, dx + in_image, dx + in_image, patches + in_patches, nullptr);
-        });
-      });
+      ForEachBlock(
+          begin * per_image, end * per_image,
+          [&](int64_t first, int64_t rows, int64_t group, T* patches) {
+            Gemm<T>(rows, width_, outputs_, {dy + OutputOffset(first, group), groups_ * outputs_},
+                    {w + group * outputs_ * width_, width_}, patches, width_);
+            ForEachRun(first, rows, group,
+                       [&](int64_t in_patches, int64_t in_image, int64_t count) {
+                         add_(count, dx + in_image, dx + in_image, patches + in_patches, nullptr);
+                       });
+          });
     });
   }
 
@@ -67,11 +72,15 @@ class PatchProducts {
     const int64_t count = pieces();
     ParallelPieces(count, [&](int64_t piece) {
       const int64_t begin = pixels() * piece / count;
-      ForEachBlock(begin, pixels() * (piece + 1) / count, [&](int64_t first, int64_t rows, int64_t group, T* patches) {
-        Extract(x, first, rows, group, patches);
-        Gemm<T>(outputs_, width_, rows, {dy + OutputOffset(first, group), groups_ * outputs_, true}, {patches, width_},
-                sums + piece * weight_size() + group * outputs_ * width_, width_, first != begin);
-      });
+      ForEachBlock(begin, pixels() * (piece + 1) / count,
+                   [&](int64_t first, int64_t rows, int64_t group, T* patches) {
+                     Extract(x, first, rows, group, patches);
+                     Gemm<T>(outputs_, width_, rows,
+                             {dy + OutputOffset(first, group), groups_ * outputs_, true},
+                             {patches, width_},
+                             sums + piece * weight_size() + group * outputs_ * width_, width_,
+                             first != begin);
+                   });
     });
     for (int64_t piece = 1; piece < count; ++piece) {
       for (int64_t i = 0; i < weight_size(); ++i) sums[i] += sums[piece * weight_size() + i];
@@ -84,11 +93,14 @@ class PatchProducts {
   static constexpr int64_t kMaxBlock = 1024;
 
   int64_t pixels() const { return batch_ * walk_.output_pixels(); }
-  int64_t OutputOffset(int64_t pixel, int64_t group) const { return (pixel * groups_ + group) * outputs_; }
+  int64_t OutputOffset(int64_t pixel, int64_t group) const {
+    return (pixel * groups_ + group) * outputs_;
+  }
 
   template <class Body>
   void ForEachBlock(int64_t begin, int64_t end, Body body) const {
-    const Block patches = HostDevice().pool().Allocate(std::min(block_, end - begin) * width_ * sizeof(T));
+    const Block patches =
+        HostDevice().pool().Allocate(std::min(block_, end - begin) * width_ * sizeof(T));
     for (int64_t first = begin; first < end; first += block_) {
       for (int64_t group = 0; group < groups_; ++group) {
         body(first, std::min(block_, end - first), group, reinterpret_cast<T*>(patches.data()));
@@ -103,7 +115,8 @@ class PatchProducts {
     walk.MoveTo(first);
     for (int64_t row = 0; row < rows; ++row, walk.Advance()) {
       for (const WindowWalk::Run& run : walk.runs()) {
-        visit(row * width_ + run.tap * inputs_, ((walk.origin() + run.pixel) * groups_ + group) * inputs_, run.length * inputs_);
+        visit(row * width_ + run.tap * inputs_,
+              ((walk.origin() + run.pixel) * groups_ + group) * inputs_, run.length * inputs_);
       }
     }
   }
@@ -118,7 +131,8 @@ class PatchProducts {
     std::fill(patches + filled, patches + rows * width_, T{});
   }
 
-  Loop add_ = FunctionLoop(fn::kId<fn::Add>, sizeof(T) == sizeof(float) ? DType::kFloat32 : DType::kFloat64);
+  Loop add_ = FunctionLoop(fn::kId<fn::Add>,
+                           sizeof(T) == sizeof(float) ? DType::kFloat32 : DType::kFloat64);
   WindowWalk walk_;
   int64_t batch_;
   int64_t groups_;
@@ -139,9 +153,14 @@ Kernel PatchKernel(const Convolution& convolution, const Signature& signature) {
     };
     return {run, products.pieces() * weight_bytes};
   }
-  const auto method = convolution.role() == Role::kForward ? &PatchProducts<T>::Forward : &PatchProducts<T>::InputGradient;
-  const auto pack = [reorder = products.WeightReorder(true)](const std::byte* plain, std::byte* packed) { reorder(packed, plain); };
-  return {.run = [=](const KernelArgs& args) { (products.*method)(args.In<T>(0), args.In<T>(1), args.Out<T>(0)); },
+  const auto method = convolution.role() == Role::kForward ? &PatchProducts<T>::Forward
+                                                           : &PatchProducts<T>::InputGradient;
+  const auto pack = [reorder = products.WeightReorder(true)](
+                        const std::byte* plain, std::byte* packed) { reorder(packed, plain); };
+  return {.run =
+              [=](const KernelArgs& args) {
+                (products.*method)(args.In<T>(0), args.In<T>(1), args.Out<T>(0));
+              },
           .packing = Kernel::Packing{"channels last", weight_bytes, pack}};
 }
 
@@ -155,16 +174,20 @@ Convolution::Arrays Convolution::ArraysOf(const Signature& signature) const {
 }
 
 std::string Convolution::Describe() const {
-  constexpr std::array kRoles = {"convolution", "convolution input gradient", "convolution weight gradient"};
-  return fmt::format("{} {} groups {}{}", kRoles[static_cast<size_t>(role_)], window_, groups_, epilogue());
+  constexpr std::array kRoles = {"convolution", "convolution input gradient",
+                                 "convolution weight gradient"};
+  return fmt::format("{} {} groups {}{}", kRoles[static_cast<size_t>(role_)], window_, groups_,
+                     epilogue());
 }
 
 std::vector<Type> Convolution::Infer(std::span<const Type> inputs) const {
   RequireSameFloatType(inputs);
   const Dims& a = inputs[0].shape;
   const Dims& b = inputs[1].shape;
-  if (role_ == Role::kForward) return {{inputs[0].dtype, Window::Around(a[0], window_.output, b[0])}};
-  if (role_ == Role::kInputGradient) return {{inputs[0].dtype, Window::Around(a[0], window_.input, b[1] * groups_)}};
+  if (role_ == Role::kForward)
+    return {{inputs[0].dtype, Window::Around(a[0], window_.output, b[0])}};
+  if (role_ == Role::kInputGradient)
+    return {{inputs[0].dtype, Window::Around(a[0], window_.input, b[1] * groups_)}};
   Dims weights{b.back(), a.back() / groups_};
   weights.append(window_.kernel.begin(), window_.kernel.end());
   return {{inputs[0].dtype, weights}};
@@ -176,8 +199,11 @@ Value Convolution::Gradient(Builder& b, const GradientArgs& args, size_t input) 
   };
   const Value other = args.inputs[1 - input];
   const Value g = args.cotangent;
-  if (role_ == Role::kForward) return input == 0 ? apply(Role::kInputGradient, g, other) : apply(Role::kWeightGradient, other, g);
-  if (role_ == Role::kInputGradient) return apply(input == 0 ? Role::kForward : Role::kWeightGradient, g, other);
+  if (role_ == Role::kForward)
+    return input == 0 ? apply(Role::kInputGradient, g, other)
+                      : apply(Role::kWeightGradient, other, g);
+  if (role_ == Role::kInputGradient)
+    return apply(input == 0 ? Role::kForward : Role::kWeightGradient, g, other);
   return apply(input == 0 ? Role::kInputGradient : Role::kForward, other, g);
 }
 
@@ -193,12 +219,15 @@ std::optional<size_t> Convolution::WeightInput() const {
 
 double Convolution::Cost(const Signature& signature) const {
   const Arrays arrays = ArraysOf(signature);
-  return Primitive::Cost(signature) + static_cast<double>(arrays.output.size()) *
-                                          static_cast<double>(AxisSplit(arrays.weights.shape, 0).inner) / kProductsPerElementMoved;
+  return Primitive::Cost(signature) +
+         static_cast<double>(arrays.output.size()) *
+             static_cast<double>(AxisSplit(arrays.weights.shape, 0).inner) /
+             kProductsPerElementMoved;
 }
 
 std::shared_ptr<const LinearProduct> Convolution::WithEpilogue(Epilogue epilogue) const {
-  return role_ == Role::kForward ? std::make_shared<Convolution>(role_, window_, groups_, epilogue) : nullptr;
+  return role_ == Role::kForward ? std::make_shared<Convolution>(role_, window_, groups_, epilogue)
+                                 : nullptr;
 }
 
 }  // namespace sennit

@@ -47,7 +47,8 @@ class Convolution final : public LinearProduct {
 };
 
 inline Value Convolve(Value input, Value weights, const Window& window, int64_t groups) {
-  return input.builder().Make<Convolution>({input, weights}, Convolution::Role::kForward, window, groups);
+  return input.builder().Make<Convolution>({input, weights}, Convolution::Role::kForward, window,
+                                           groups);
 }
 
 }  // namespace sennit

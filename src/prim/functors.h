@@ -23,21 +23,28 @@ struct FloatOnly {};
 struct Negative : Unary {
   static constexpr auto kName = "negative";
   template <class T>
-  T operator()(T a) const { return -a; }
+  T operator()(T a) const {
+    return -a;
+  }
   static auto Gradient(const auto& g) { return -g.dy; }
 };
 
 struct Sign : Unary {
   static constexpr auto kName = "sign";
   template <class T>
-  T operator()(T a) const { return a > 0 ? T(1) : (a < 0 ? T(-1) : T(0)); }
+  T operator()(T a) const {
+    return a > 0 ? T(1) : (a < 0 ? T(-1) : T(0));
+  }
 };
 
 struct Abs : Unary {
   static constexpr auto kName = "abs";
   template <class T>
   T operator()(T a) const {
-    if constexpr (std::is_unsigned_v<T>) return a; else return std::abs(a);
+    if constexpr (std::is_unsigned_v<T>)
+      return a;
+    else
+      return std::abs(a);
   }
   static auto Gradient(const auto& g) { return g.dy * Call<Sign>(g.a); }
 };
@@ -46,81 +53,106 @@ struct Floor : Unary {
   static constexpr auto kName = "floor";
   template <class T>
   T operator()(T a) const {
-    if constexpr (std::is_integral_v<T>) return a; else return std::floor(a);
+    if constexpr (std::is_integral_v<T>)
+      return a;
+    else
+      return std::floor(a);
   }
 };
 
 struct Sqrt : Unary, FloatOnly {
   static constexpr auto kName = "sqrt";
   template <class T>
-  T operator()(T a) const { return std::sqrt(a); }
+  T operator()(T a) const {
+    return std::sqrt(a);
+  }
   static auto Gradient(const auto& g) { return g.dy * 0.5 / g.y; }
 };
 
 struct Exp : Unary, FloatOnly {
   static constexpr auto kName = "exp";
   template <class T>
-  T operator()(T a) const { return std::exp(a); }
+  T operator()(T a) const {
+    return std::exp(a);
+  }
   static auto Gradient(const auto& g) { return g.dy * g.y; }
 };
 
 struct Log : Unary, FloatOnly {
   static constexpr auto kName = "log";
   template <class T>
-  T operator()(T a) const { return std::log(a); }
+  T operator()(T a) const {
+    return std::log(a);
+  }
   static auto Gradient(const auto& g) { return g.dy / g.a; }
 };
 
 struct Tanh : Unary, FloatOnly {
   static constexpr auto kName = "tanh";
   template <class T>
-  T operator()(T a) const { return std::tanh(a); }
+  T operator()(T a) const {
+    return std::tanh(a);
+  }
   static auto Gradient(const auto& g) { return g.dy * (1 - g.y * g.y); }
 };
 
 struct Sigmoid : Unary, FloatOnly {
   static constexpr auto kName = "sigmoid";
   template <class T>
-  T operator()(T a) const { return 1 / (1 + std::exp(-a)); }
+  T operator()(T a) const {
+    return 1 / (1 + std::exp(-a));
+  }
   static auto Gradient(const auto& g) { return g.dy * g.y * (1 - g.y); }
 };
 
 struct Softplus : Unary, FloatOnly {
   static constexpr auto kName = "softplus";
   template <class T>
-  T operator()(T a) const { return (a > 0 ? a : 0) + std::log1p(std::exp(-std::abs(a))); }
+  T operator()(T a) const {
+    return (a > 0 ? a : 0) + std::log1p(std::exp(-std::abs(a)));
+  }
   static auto Gradient(const auto& g) { return g.dy * Call<Sigmoid>(g.a); }
 };
 
 struct Equal : Binary {
   static constexpr auto kName = "equal";
   template <class T>
-  T operator()(T a, T b) const { return a == b ? T(1) : T(0); }
+  T operator()(T a, T b) const {
+    return a == b ? T(1) : T(0);
+  }
 };
 
 struct NotEqual : Binary {
   static constexpr auto kName = "not_equal";
   template <class T>
-  T operator()(T a, T b) const { return a != b ? T(1) : T(0); }
+  T operator()(T a, T b) const {
+    return a != b ? T(1) : T(0);
+  }
 };
 
 struct Less : Binary {
   static constexpr auto kName = "less";
   template <class T>
-  T operator()(T a, T b) const { return a < b ? T(1) : T(0); }
+  T operator()(T a, T b) const {
+    return a < b ? T(1) : T(0);
+  }
 };
 
 struct LessEqual : Binary {
   static constexpr auto kName = "less_equal";
   template <class T>
-  T operator()(T a, T b) const { return a <= b ? T(1) : T(0); }
+  T operator()(T a, T b) const {
+    return a <= b ? T(1) : T(0);
+  }
 };
 
 struct Select {
   static constexpr int kArity = 3;
   static constexpr auto kName = "select";
   template <class T>
-  T operator()(T a, T b, T c) const { return a != 0 ? b : c; }
+  T operator()(T a, T b, T c) const {
+    return a != 0 ? b : c;
+  }
   static auto Gradient(const auto& g) {
     if (g.input == 0) return decltype(g.dy)();
     return g.input == 1 ? Call<Select>(g.a, g.dy, 0) : Call<Select>(g.a, 0, g.dy);
@@ -130,28 +162,36 @@ struct Select {
 struct Relu : Unary {
   static constexpr auto kName = "relu";
   template <class T>
-  T operator()(T a) const { return a <= 0 ? T(0) : a; }
+  T operator()(T a) const {
+    return a <= 0 ? T(0) : a;
+  }
   static auto Gradient(const auto& g) { return Call<Select>(g.y, g.dy, 0); }
 };
 
 struct Add : Binary {
   static constexpr auto kName = "add";
   template <class T>
-  T operator()(T a, T b) const { return a + b; }
+  T operator()(T a, T b) const {
+    return a + b;
+  }
   static auto Gradient(const auto& g) { return g.dy; }
 };
 
 struct Subtract : Binary {
   static constexpr auto kName = "subtract";
   template <class T>
-  T operator()(T a, T b) const { return a - b; }
+  T operator()(T a, T b) const {
+    return a - b;
+  }
   static auto Gradient(const auto& g) { return g.input == 0 ? g.dy : -g.dy; }
 };
 
 struct Multiply : Binary {
   static constexpr auto kName = "multiply";
   template <class T>
-  T operator()(T a, T b) const { return a * b; }
+  T operator()(T a, T b) const {
+    return a * b;
+  }
   static auto Gradient(const auto& g) { return g.dy * (g.input == 0 ? g.b : g.a); }
 };
 
@@ -166,7 +206,9 @@ struct Divide : Binary {
     }
     return a / b;
   }
-  static auto Gradient(const auto& g) { return g.input == 0 ? g.dy / g.b : -(g.dy / g.b) * (g.a / g.b); }
+  static auto Gradient(const auto& g) {
+    return g.input == 0 ? g.dy / g.b : -(g.dy / g.b) * (g.a / g.b);
+  }
 };
 
 // The result has the sign of the divisor, and is 0 if that is 0.
@@ -183,7 +225,9 @@ struct Modulo : Binary {
     }
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
   }
-  static auto Gradient(const auto& g) { return g.input == 0 ? g.dy : -g.dy * Call<Floor>(g.a / g.b); }
+  static auto Gradient(const auto& g) {
+    return g.input == 0 ? g.dy : -g.dy * Call<Floor>(g.a / g.b);
+  }
 };
 
 struct Power : Binary {
@@ -210,7 +254,9 @@ struct Power : Binary {
 struct Maximum : Binary {
   static constexpr auto kName = "maximum";
   template <class T>
-  T operator()(T a, T b) const { return a >= b || a != a ? a : b; }
+  T operator()(T a, T b) const {
+    return a >= b || a != a ? a : b;
+  }
   static auto Gradient(const auto& g) {
     return g.dy * (g.input == 0 ? Call<LessEqual>(g.b, g.a) : Call<Less>(g.a, g.b));
   }
@@ -219,7 +265,9 @@ struct Maximum : Binary {
 struct Minimum : Binary {
   static constexpr auto kName = "minimum";
   template <class T>
-  T operator()(T a, T b) const { return a <= b || a != a ? a : b; }
+  T operator()(T a, T b) const {
+    return a <= b || a != a ? a : b;
+  }
   static auto Gradient(const auto& g) {
     return g.dy * (g.input == 0 ? Call<LessEqual>(g.a, g.b) : Call<Less>(g.b, g.a));
   }

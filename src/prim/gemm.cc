@@ -11,7 +11,8 @@ namespace sennit {
 namespace {
 
 blasint Narrow(int64_t size) {
-  Require(size <= std::numeric_limits<blasint>::max(), "a matrix side of {} is more than the BLAS takes", size);
+  Require(size <= std::numeric_limits<blasint>::max(),
+          "a matrix side of {} is more than the BLAS takes", size);
   return static_cast<blasint>(size);
 }
 
@@ -24,9 +25,10 @@ template <class T>
 void Gemm(int64_t rows, int64_t columns, int64_t depth, MatrixView<T> a, MatrixView<T> b, T* c,
           int64_t c_pitch, bool accumulate) {
   const auto call = [&](auto gemm) {
-    gemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans, b.transposed ? CblasTrans : CblasNoTrans,
-         Narrow(rows), Narrow(columns), Narrow(depth), T{1}, a.data, Narrow(a.pitch), b.data,
-         Narrow(b.pitch), accumulate ? T{1} : T{0}, c, Narrow(c_pitch));
+    gemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans,
+         b.transposed ? CblasTrans : CblasNoTrans, Narrow(rows), Narrow(columns), Narrow(depth),
+         T{1}, a.data, Narrow(a.pitch), b.data, Narrow(b.pitch), accumulate ? T{1} : T{0}, c,
+         Narrow(c_pitch));
   };
   if constexpr (std::is_same_v<T, float>) {
     call(scipy_cblas_sgemm);
@@ -35,7 +37,9 @@ void Gemm(int64_t rows, int64_t columns, int64_t depth, MatrixView<T> a, MatrixV
   }
 }
 
-template void Gemm(int64_t, int64_t, int64_t, MatrixView<float>, MatrixView<float>, float*, int64_t, bool);
-template void Gemm(int64_t, int64_t, int64_t, MatrixView<double>, MatrixView<double>, double*, int64_t, bool);
+template void Gemm(int64_t, int64_t, int64_t, MatrixView<float>, MatrixView<float>, float*, int64_t,
+                   bool);
+template void Gemm(int64_t, int64_t, int64_t, MatrixView<double>, MatrixView<double>, double*,
+                   int64_t, bool);
 
 }  // namespace sennit

@@ -17,7 +17,8 @@ std::vector<int> Graph::CountUses() const {
   std::vector<int> uses(types.size());
   for (const ValueId result : Results()) ++uses[result];
   for (const Node& node : std::views::reverse(nodes)) {
-    if (std::ranges::none_of(node.outputs, [&](ValueId value) { return uses[value] > 0; })) continue;
+    if (std::ranges::none_of(node.outputs, [&](ValueId value) { return uses[value] > 0; }))
+      continue;
     for (const ValueId input : node.inputs) ++uses[input];
   }
   return uses;
@@ -29,9 +30,9 @@ std::string format_as(const Graph& graph) {
     text += fmt::format("%{} = input : {}\n", input, graph.types[input]);
   }
   for (const Graph::Node& node : graph.nodes) {
-    text += fmt::format("%{} = {}{}{} : {}\n", fmt::join(node.outputs, ", %"), node.primitive->Describe(),
-                        node.inputs.empty() ? "" : " %", fmt::join(node.inputs, " %"),
-                        graph.types[node.outputs[0]]);
+    text += fmt::format("%{} = {}{}{} : {}\n", fmt::join(node.outputs, ", %"),
+                        node.primitive->Describe(), node.inputs.empty() ? "" : " %",
+                        fmt::join(node.inputs, " %"), graph.types[node.outputs[0]]);
   }
   for (const Graph::Update& update : graph.updates) {
     text += fmt::format("update %{} to %{}\n", graph.inputs[update.input], update.value);

@@ -20,7 +20,9 @@ struct Type {
   friend bool operator==(const Type&, const Type&) = default;
 };
 
-inline std::string format_as(const Type& type) { return fmt::format("{}{}", type.dtype, type.shape); }
+inline std::string format_as(const Type& type) {
+  return fmt::format("{}{}", type.dtype, type.shape);
+}
 
 using ValueId = uint32_t;
 using ValueIds = SmallVector<ValueId, 4>;

@@ -14,8 +14,12 @@ class Counting final : public Primitive {
   explicit Counting(Dim count) : count_(std::move(count)) {}
 
   std::string Describe() const override { return fmt::format("iota {}", count_); }
-  std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {{DType::kInt64, {count_}}}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override { return {}; }
+  std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override {
+    return {{DType::kInt64, {count_}}};
+  }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
+    return {};
+  }
   Kernel PortableKernel(const Signature& /*signature*/) const override {
     return {[count = count_.value()](const KernelArgs& args) {
       std::iota(args.Out<int64_t>(0), args.Out<int64_t>(0) + count, int64_t{0});
@@ -44,7 +48,8 @@ class IndexWalk {
       if (line[i] < 0 || line[i] >= split_.length) {
         FailIndex("index {} is out of range for an axis of size {}", line[i], split_.length);
       }
-      visit((outer * split_.length + line[i]) * inner() + i, (outer * rows() + row) * inner() + i, run);
+      visit((outer * split_.length + line[i]) * inner() + i, (outer * rows() + row) * inner() + i,
+            run);
     }
   }
 
@@ -71,9 +76,11 @@ class Gathering final : public Primitive {
       const auto copy = [&](int64_t from, int64_t to, int64_t count) {
         std::memcpy(args.outputs[0] + to * size, args.inputs[0] + from * size, count * size);
       };
-      ParallelFor(walk.outer() * walk.rows(), GrainFor(walk.inner()), [&](int64_t begin, int64_t end) {
-        for (int64_t i = begin; i < end; ++i) walk.Row(args.In<int64_t>(1), i / walk.rows(), i % walk.rows(), copy);
-      });
+      ParallelFor(walk.outer() * walk.rows(), GrainFor(walk.inner()),
+                  [&](int64_t begin, int64_t end) {
+                    for (int64_t i = begin; i < end; ++i)
+                      walk.Row(args.In<int64_t>(1), i / walk.rows(), i % walk.rows(), copy);
+                  });
     }};
   }
 };
@@ -102,7 +109,8 @@ class Scattering final : public Primitive {
         ParallelFor(walk.outer(), GrainFor(plane), [&](int64_t begin, int64_t end) {
           std::fill(sums + begin * plane, sums + end * plane, T{});
           for (int64_t outer = begin; outer < end; ++outer) {
-            for (int64_t row = 0; row < walk.rows(); ++row) walk.Row(args.In<int64_t>(1), outer, row, add);
+            for (int64_t row = 0; row < walk.rows(); ++row)
+              walk.Row(args.In<int64_t>(1), outer, row, add);
           }
         });
       }};

@@ -14,7 +14,9 @@ KernelProvider& ProviderFor(DeviceType type) {
 
 }  // namespace
 
-void RegisterKernelProvider(DeviceType type, KernelProvider provider) { ProviderFor(type) = provider; }
+void RegisterKernelProvider(DeviceType type, KernelProvider provider) {
+  ProviderFor(type) = provider;
+}
 
 Kernel MakeKernel(const KernelRequest& request) {
   const Context context = request.device.context();

@@ -53,8 +53,10 @@ void ApplyToVectors(int64_t count, void* out, const void* a, const void* /*b*/, 
   const auto* x = static_cast<const float*>(a);
   const auto lanes = static_cast<int64_t>(hn::Lanes(kFloats));
   int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) hn::StoreU(OnVector(F{}, hn::LoadU(kFloats, x + i)), kFloats, y + i);
-  if (i < count) hn::StoreN(OnVector(F{}, hn::LoadN(kFloats, x + i, count - i)), kFloats, y + i, count - i);
+  for (; i + lanes <= count; i += lanes)
+    hn::StoreU(OnVector(F{}, hn::LoadU(kFloats, x + i)), kFloats, y + i);
+  if (i < count)
+    hn::StoreN(OnVector(F{}, hn::LoadN(kFloats, x + i, count - i)), kFloats, y + i, count - i);
 }
 
 template <class F, class T>
@@ -79,7 +81,8 @@ void ConvertAll(int64_t count, void* out, const void* a, const void* /*b*/, cons
   if constexpr (std::is_same_v<To, From>) {
     if (out != a) std::memcpy(out, a, count * sizeof(To));
   } else {
-    for (int64_t i = 0; i < count; ++i) static_cast<To*>(out)[i] = Convert<To>(static_cast<const From*>(a)[i]);
+    for (int64_t i = 0; i < count; ++i)
+      static_cast<To*>(out)[i] = Convert<To>(static_cast<const From*>(a)[i]);
   }
 }
 
@@ -99,7 +102,8 @@ void TransposeElements(int64_t rows, int64_t columns, void* out, int64_t out_pit
                        int64_t in_pitch) {
   for (int64_t column = 0; column < columns; ++column) {
     for (int64_t row = 0; row < rows; ++row) {
-      static_cast<T*>(out)[column * out_pitch + row] = static_cast<const T*>(in)[row * in_pitch + column];
+      static_cast<T*>(out)[column * out_pitch + row] =
+          static_cast<const T*>(in)[row * in_pitch + column];
     }
   }
 }
@@ -210,10 +214,16 @@ HWY_EXPORT(FindConversionLoop);
 HWY_EXPORT(FindFillLoop);
 HWY_EXPORT(FindTransposeLoop);
 
-Loop FunctionLoop(fn::Id function, DType dtype) { return HWY_DYNAMIC_DISPATCH(FindFunctionLoop)(function, dtype); }
-Loop ConversionLoop(DType to, DType from) { return HWY_DYNAMIC_DISPATCH(FindConversionLoop)(to, from); }
+Loop FunctionLoop(fn::Id function, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(FindFunctionLoop)(function, dtype);
+}
+Loop ConversionLoop(DType to, DType from) {
+  return HWY_DYNAMIC_DISPATCH(FindConversionLoop)(to, from);
+}
 Loop FillLoop(size_t element_size) { return HWY_DYNAMIC_DISPATCH(FindFillLoop)(element_size); }
-TransposeLoop TransposeLoopFor(size_t element_size) { return HWY_DYNAMIC_DISPATCH(FindTransposeLoop)(element_size); }
+TransposeLoop TransposeLoopFor(size_t element_size) {
+  return HWY_DYNAMIC_DISPATCH(FindTransposeLoop)(element_size);
+}
 
 }  // namespace sennit
 #endif

@@ -21,7 +21,8 @@ std::string DescribeInstruction(const Instruction& instruction) {
     case Kind::kLoad: return fmt::format("load {}", instruction.index);
     case Kind::kConstant: return fmt::format("{} {}", instruction.dtype, instruction.constant);
     case Kind::kSize: return fmt::format("{} {}", instruction.dtype, instruction.size);
-    case Kind::kArgument: return fmt::format("{} argument {}", instruction.dtype, instruction.index);
+    case Kind::kArgument:
+      return fmt::format("{} argument {}", instruction.dtype, instruction.index);
     case Kind::kCast: return fmt::format("{}{}", instruction.dtype, instruction.operands);
     case Kind::kCall: break;
   }
@@ -30,7 +31,9 @@ std::string DescribeInstruction(const Instruction& instruction) {
   return fmt::format("{}{}", name, instruction.operands);
 }
 
-Instruction Load(Value x, size_t index) { return {.kind = Kind::kLoad, .dtype = x.dtype(), .index = index}; }
+Instruction Load(Value x, size_t index) {
+  return {.kind = Kind::kLoad, .dtype = x.dtype(), .index = index};
+}
 
 bool IsFloatOnly(fn::Id function) {
   bool float_only = false;
@@ -61,7 +64,8 @@ Value Map::Gradient(Builder& /*b*/, const GradientArgs& args, size_t input) cons
   if (last.kind != Kind::kCall) return Cast(SumTo(args.cotangent, x.shape()), x.dtype());
 
   const auto operand = [&](size_t i) { return i < args.inputs.size() ? args.inputs[i] : Value(); };
-  const FunctorGradientArgs g{input, args.cotangent, args.output, operand(0), operand(1), operand(2)};
+  const FunctorGradientArgs g{input,      args.cotangent, args.output,
+                              operand(0), operand(1),     operand(2)};
   Value gradient;
   fn::Visit(last.function, [&]<class F>(F /*f*/) {
     if constexpr (requires { F::Gradient(g); }) gradient = F::Gradient(g);
@@ -71,7 +75,8 @@ Value Map::Gradient(Builder& /*b*/, const GradientArgs& args, size_t input) cons
 
 std::shared_ptr<const Primitive> Map::Permuted(const Axes& order) const {
   if (extent_.empty()) return shared_from_this();
-  return std::make_shared<Map>(program_, Permute(BroadcastShapes(extent_, Dims(order.size(), 1)), order));
+  return std::make_shared<Map>(program_,
+                               Permute(BroadcastShapes(extent_, Dims(order.size(), 1)), order));
 }
 
 double Map::Cost(const Signature& signature) const {
@@ -80,14 +85,16 @@ double Map::Cost(const Signature& signature) const {
 
 Value Full(Builder& b, const Type& type, Scalar number) {
   const Instruction source =
-      number.slot ? Instruction{.kind = Kind::kArgument, .dtype = type.dtype, .index = *number.slot}
-                  : Instruction{.kind = Kind::kConstant, .dtype = type.dtype, .constant = number.value};
+      number.slot
+          ? Instruction{.kind = Kind::kArgument, .dtype = type.dtype, .index = *number.slot}
+          : Instruction{.kind = Kind::kConstant, .dtype = type.dtype, .constant = number.value};
   return b.Make<Map>({}, std::vector{source}, type.shape);
 }
 
 Value SizeValue(Builder& b, DType dtype, const Dim& size) {
   if (size.is_constant()) return Full(b, {dtype, {}}, static_cast<double>(size.value()));
-  return b.Make<Map>({}, std::vector{Instruction{.kind = Kind::kSize, .dtype = dtype, .size = size}});
+  return b.Make<Map>({},
+                     std::vector{Instruction{.kind = Kind::kSize, .dtype = dtype, .size = size}});
 }
 
 Value Cast(Value x, DType dtype) {
@@ -98,21 +105,25 @@ Value Cast(Value x, DType dtype) {
 
 Value Broadcast(Value x, const Dims& shape) {
   if (x.shape() == shape) return x;
-  Require(MayEqual(BroadcastShapes(x.shape(), shape), shape), "cannot broadcast shape {} to {}", x.shape(), shape);
+  Require(MayEqual(BroadcastShapes(x.shape(), shape), shape), "cannot broadcast shape {} to {}",
+          x.shape(), shape);
   return x.builder().Make<Map>({x}, std::vector{Load(x, 0)}, shape);
 }
 
 Value Call(fn::Id function, std::initializer_list<Operand> operands) {
-  const Value model = std::ranges::find_if(operands, [](const Operand& x) { return bool(x.value); })->value;
+  const Value model =
+      std::ranges::find_if(operands, [](const Operand& x) { return bool(x.value); })->value;
   Builder& b = model.builder();
-  const DType dtype = !IsFloat(model.dtype()) && IsFloatOnly(function) ? DType::kFloat64 : model.dtype();
+  const DType dtype =
+      !IsFloat(model.dtype()) && IsFloatOnly(function) ? DType::kFloat64 : model.dtype();
 
   std::vector<Value> inputs;
   std::vector<Instruction> program;
   Instruction call{.kind = Kind::kCall, .dtype = dtype, .function = function};
   for (const Operand& operand : operands) {
     const Value x = operand.value ? operand.value : Full(b, {model.dtype(), {}}, operand.number);
-    Require(x.dtype() == model.dtype(), "the operands have different types, {} and {}", model.dtype(), x.dtype());
+    Require(x.dtype() == model.dtype(), "the operands have different types, {} and {}",
+            model.dtype(), x.dtype());
     call.operands.push_back(inputs.size());
     inputs.push_back(Cast(x, dtype));
     program.push_back(Load(inputs.back(), program.size()));

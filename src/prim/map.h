@@ -43,7 +43,8 @@ class Map final : public Primitive {
   template <class F>
   bool Is() const {
     return program_.size() == F::kArity + 1 && extent_.empty() &&
-           program_.back().kind == Instruction::Kind::kCall && program_.back().function == fn::kId<F>;
+           program_.back().kind == Instruction::Kind::kCall &&
+           program_.back().function == fn::kId<F>;
   }
 
   std::string Describe() const override;
@@ -76,7 +77,9 @@ struct Operand {
 };
 
 Value Full(Builder& b, const Type& type, Scalar number);
-inline Value Full(Builder& b, const Type& type, double number) { return Full(b, type, Scalar{number}); }
+inline Value Full(Builder& b, const Type& type, double number) {
+  return Full(b, type, Scalar{number});
+}
 // A size, as a value of rank 0.
 Value SizeValue(Builder& b, DType dtype, const Dim& size);
 

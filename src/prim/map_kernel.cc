@@ -22,7 +22,8 @@ class Expansion {
  public:
   Expansion() = default;
   Expansion(const ArraySpec& input, const Shape& output)
-      : element_size_(static_cast<int64_t>(SizeOf(input.dtype))), fill_(FillLoop(SizeOf(input.dtype))) {
+      : element_size_(static_cast<int64_t>(SizeOf(input.dtype))),
+        fill_(FillLoop(SizeOf(input.dtype))) {
     int64_t stride = 1;
     for (size_t i = 1; i <= output.size(); ++i) {
       const int64_t size = output[output.size() - i];
@@ -108,11 +109,15 @@ class MapKernel {
   MapKernel(const Map& map, const Signature& signature) : size_(signature.outputs[0].size()) {
     ChooseTile(signature);
     std::vector<Place> places;
-    for (const Instruction& instruction : map.program()) places.push_back(Emit(instruction, places, signature));
+    for (const Instruction& instruction : map.program())
+      places.push_back(Emit(instruction, places, signature));
     const Place last = places.back();
     if (last.area == Place::Area::kInput || (last.invariant && size_ > tile_)) EmitCopy(last);
     steps_.back().result = {Place::Area::kOutput, last.dtype, false};
-    first_varying_ = std::ranges::stable_partition(steps_, [](const Step& step) { return step.result.invariant; }).begin() - steps_.begin();
+    first_varying_ = std::ranges::stable_partition(
+                         steps_, [](const Step& step) { return step.result.invariant; })
+                         .begin() -
+                     steps_.begin();
     AssignTiles();
   }
 
@@ -125,7 +130,8 @@ class MapKernel {
       std::byte* tiles = Tiles();
       RunSteps(std::span(steps_).first(first_varying_), args, tiles, 0, tile_);
       for (int64_t begin = first * tile_; begin < last * tile_; begin += tile_) {
-        RunSteps(std::span(steps_).subspan(first_varying_), args, tiles, begin, std::min(tile_, size_ - begin));
+        RunSteps(std::span(steps_).subspan(first_varying_), args, tiles, begin,
+                 std::min(tile_, size_ - begin));
       }
     });
   }
@@ -136,18 +142,23 @@ class MapKernel {
     constexpr int64_t kCacheLineElements = 16;
     int64_t period = 1;
     const auto include = [&](int64_t other) {
-      if (other <= kTileElements && std::lcm(period, other) <= kTileElements) period = std::lcm(period, other);
+      if (other <= kTileElements && std::lcm(period, other) <= kTileElements)
+        period = std::lcm(period, other);
     };
-    for (const ArraySpec& input : signature.inputs) include(Expansion(input, signature.outputs[0].shape).Period());
+    for (const ArraySpec& input : signature.inputs)
+      include(Expansion(input, signature.outputs[0].shape).Period());
     include(kCacheLineElements);
     tile_ = kTileElements / period * period;
   }
 
-  Place Emit(const Instruction& instruction, const std::vector<Place>& places, const Signature& signature) {
+  Place Emit(const Instruction& instruction, const std::vector<Place>& places,
+             const Signature& signature) {
     const DType dtype = instruction.dtype;
-    if (instruction.kind == Kind::kCast) return EmitConversion(places[instruction.operands[0]], dtype);
+    if (instruction.kind == Kind::kCast)
+      return EmitConversion(places[instruction.operands[0]], dtype);
     if (instruction.kind == Kind::kCall) {
-      Step step{.action = Step::Action::kLoop, .loop = FunctionLoop(instruction.function, ComputeType(dtype))};
+      Step step{.action = Step::Action::kLoop,
+                .loop = FunctionLoop(instruction.function, ComputeType(dtype))};
       for (size_t i = 0; i < instruction.operands.size(); ++i) {
         step.operands[i] = EmitConversion(places[instruction.operands[i]], ComputeType(dtype));
       }
@@ -159,13 +170,15 @@ class MapKernel {
       const Place whole{Place::Area::kInput, dtype, false, instruction.index};
       if (input.size() == size_) return whole;
       const Expansion expansion(input, signature.outputs[0].shape);
-      return Add({.action = Step::Action::kExpand, .operands = {whole}, .expansion = expansion}, dtype,
-                 tile_ % expansion.Period() == 0);
+      return Add({.action = Step::Action::kExpand, .operands = {whole}, .expansion = expansion},
+                 dtype, tile_ % expansion.Period() == 0);
     }
     Scalar number{instruction.constant};
     if (instruction.kind == Kind::kArgument) number.slot = instruction.index;
-    if (instruction.kind == Kind::kSize) number.value = static_cast<double>(instruction.size.value());
-    return Add({.action = Step::Action::kNumber, .loop = FillLoop(SizeOf(dtype)), .number = number}, dtype, true);
+    if (instruction.kind == Kind::kSize)
+      number.value = static_cast<double>(instruction.size.value());
+    return Add({.action = Step::Action::kNumber, .loop = FillLoop(SizeOf(dtype)), .number = number},
+               dtype, true);
   }
 
   Place EmitConversion(Place from, DType to) {
@@ -173,11 +186,16 @@ class MapKernel {
     if (ComputeType(from.dtype) != from.dtype && ComputeType(to) != to) {
       from = EmitConversion(from, ComputeType(from.dtype));
     }
-    return Add({.action = Step::Action::kLoop, .loop = ConversionLoop(to, from.dtype), .operands = {from}}, to, from.invariant);
+    return Add(
+        {.action = Step::Action::kLoop, .loop = ConversionLoop(to, from.dtype), .operands = {from}},
+        to, from.invariant);
   }
 
   void EmitCopy(Place from) {
-    Add({.action = Step::Action::kLoop, .loop = ConversionLoop(from.dtype, from.dtype), .operands = {from}}, from.dtype, false);
+    Add({.action = Step::Action::kLoop,
+         .loop = ConversionLoop(from.dtype, from.dtype),
+         .operands = {from}},
+        from.dtype, false);
   }
 
   Place Add(Step step, DType dtype, bool invariant) {
@@ -204,7 +222,8 @@ class MapKernel {
       }
       for (Place& operand : step.operands) {
         if (operand.area != Place::Area::kTile) continue;
-        if (--uses[operand.index] == 0 && !operand.invariant) unused.push_back(assigned[operand.index]);
+        if (--uses[operand.index] == 0 && !operand.invariant)
+          unused.push_back(assigned[operand.index]);
         operand.index = assigned[operand.index];
       }
     }
@@ -221,7 +240,8 @@ class MapKernel {
     return reinterpret_cast<std::byte*>(tiles.data());
   }
 
-  static void RunSteps(std::span<const Step> steps, const KernelArgs& args, std::byte* tiles, int64_t begin, int64_t count) {
+  static void RunSteps(std::span<const Step> steps, const KernelArgs& args, std::byte* tiles,
+                       int64_t begin, int64_t count) {
     const auto address = [&](const Place& place) -> std::byte* {
       switch (place.area) {
         case Place::Area::kInput: return args.inputs[place.index] + begin * SizeOf(place.dtype);
@@ -233,11 +253,13 @@ class MapKernel {
     for (const Step& step : steps) {
       std::byte* result = address(step.result);
       if (step.action == Step::Action::kLoop) {
-        step.loop(count, result, address(step.operands[0]), address(step.operands[1]), address(step.operands[2]));
+        step.loop(count, result, address(step.operands[0]), address(step.operands[1]),
+                  address(step.operands[2]));
       } else if (step.action == Step::Action::kExpand) {
         step.expansion.Read(args.inputs[step.operands[0].index], begin, count, result);
       } else {
-        const double number = step.number.slot ? args.settings.scalars[*step.number.slot] : step.number.value;
+        const double number =
+            step.number.slot ? args.settings.scalars[*step.number.slot] : step.number.value;
         WithType(step.result.dtype, [&]<class T>(T /*zero*/) {
           const T value = Convert<T>(number);
           step.loop(count, result, &value, nullptr, nullptr);

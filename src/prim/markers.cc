@@ -8,7 +8,8 @@ namespace {
 // Its inputs are the result, the source and the extras.
 class GradientOverride final : public Primitive {
  public:
-  GradientOverride(std::string name, GradientRule rule) : name_(std::move(name)), rule_(std::move(rule)) {}
+  GradientOverride(std::string name, GradientRule rule)
+      : name_(std::move(name)), rule_(std::move(rule)) {}
 
   std::string Describe() const override { return "gradient " + name_; }
   std::vector<Type> Infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
@@ -31,7 +32,9 @@ class Failing final : public Primitive {
 
   std::string Describe() const override { return fmt::format("fail {} {}", type_, message_); }
   std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {type_}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override { return {}; }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
+    return {};
+  }
   Kernel PortableKernel(const Signature& /*signature*/) const override {
     return {[message = message_](const KernelArgs& /*args*/) { throw Error(message); }};
   }
@@ -44,7 +47,8 @@ class Failing final : public Primitive {
 }  // namespace
 
 bool IsAlias(const Graph::Node& node) {
-  return node.As<Reshaping>() != nullptr || (node.As<GradientOverride>() != nullptr && node.inputs.size() == 1);
+  return node.As<Reshaping>() != nullptr ||
+         (node.As<GradientOverride>() != nullptr && node.inputs.size() == 1);
 }
 
 Value StopGradient(Value x) { return x.builder().Make<GradientOverride>({x}, "stopped", nullptr); }
@@ -52,7 +56,8 @@ Value StopGradient(Value x) { return x.builder().Make<GradientOverride>({x}, "st
 Value WithGradient(Value result, Value source, Values extras, std::string name, GradientRule rule) {
   std::vector<Value> inputs{result, source};
   inputs.insert(inputs.end(), extras.begin(), extras.end());
-  return result.builder().Apply(std::make_shared<GradientOverride>(std::move(name), std::move(rule)), inputs);
+  return result.builder().Apply(
+      std::make_shared<GradientOverride>(std::move(name), std::move(rule)), inputs);
 }
 
 Value DeferredError(Builder& b, const Type& type, std::string message) {

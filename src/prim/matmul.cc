@@ -15,7 +15,8 @@ Kernel BandedProduct(Transposed transposed, const Signature& signature) {
   const int64_t columns = signature.outputs[0].shape[1];
   const int64_t depth = signature.inputs[0].size() / rows;
   const int64_t side = std::max(rows, columns);
-  const int64_t threads = std::clamp<int64_t>(rows * columns / CeilDiv(kProductsWorthAThread, depth), 1, NumThreads());
+  const int64_t threads =
+      std::clamp<int64_t>(rows * columns / CeilDiv(kProductsWorthAThread, depth), 1, NumThreads());
   const int64_t band = CeilDiv(CeilDiv(side, threads), kBandUnit) * kBandUnit;
   return {[=](const KernelArgs& args) {
     ParallelPieces(CeilDiv(side, band), [&](int64_t piece) {
@@ -37,7 +38,8 @@ Kernel BandedProduct(Transposed transposed, const Signature& signature) {
 }  // namespace
 
 std::string MatrixProduct::Describe() const {
-  return fmt::format("matmul {}{}{}", transposed_.a ? 'T' : 'N', transposed_.b ? 'T' : 'N', epilogue());
+  return fmt::format("matmul {}{}{}", transposed_.a ? 'T' : 'N', transposed_.b ? 'T' : 'N',
+                     epilogue());
 }
 
 std::vector<Type> MatrixProduct::Infer(std::span<const Type> inputs) const {
@@ -45,8 +47,9 @@ std::vector<Type> MatrixProduct::Infer(std::span<const Type> inputs) const {
   const Dims& a = inputs[0].shape;
   const Dims& b = inputs[1].shape;
   const size_t a_rows = transposed_.a ? 1 : 0;
-  Require(MayEqual(a[1 - a_rows], b[1 - WeightOutputAxis()]), "cannot multiply rows of length {} by columns of length {}",
-          a[1 - a_rows], b[1 - WeightOutputAxis()]);
+  Require(MayEqual(a[1 - a_rows], b[1 - WeightOutputAxis()]),
+          "cannot multiply rows of length {} by columns of length {}", a[1 - a_rows],
+          b[1 - WeightOutputAxis()]);
   return {{inputs[0].dtype, {a[a_rows], b[WeightOutputAxis()]}}};
 }
 
@@ -67,7 +70,8 @@ Kernel MatrixProduct::PortableKernel(const Signature& signature) const {
 
 double MatrixProduct::Cost(const Signature& signature) const {
   return Primitive::Cost(signature) + static_cast<double>(signature.inputs[0].size()) *
-                                          static_cast<double>(signature.outputs[0].shape[1]) / kProductsPerElementMoved;
+                                          static_cast<double>(signature.outputs[0].shape[1]) /
+                                          kProductsPerElementMoved;
 }
 
 }  // namespace sennit

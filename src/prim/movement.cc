@@ -10,7 +10,8 @@ namespace {
 
 std::string DescribeRanges(const Ranges& ranges) {
   std::string text;
-  for (const Range& range : ranges) text += fmt::format("[{} x{} by {}]", range.start, range.count, range.step);
+  for (const Range& range : ranges)
+    text += fmt::format("[{} x{} by {}]", range.start, range.count, range.step);
   return text;
 }
 
@@ -18,7 +19,8 @@ std::string DescribeRanges(const Ranges& ranges) {
 struct Selection {
   Selection(const Ranges& ranges, const ArraySpec& whole) : strides(StridesOf(whole.shape)) {
     for (size_t i = 0; i < ranges.size(); ++i) {
-      first_byte += ranges[i].start.value() * strides[i] * static_cast<int64_t>(SizeOf(whole.dtype));
+      first_byte +=
+          ranges[i].start.value() * strides[i] * static_cast<int64_t>(SizeOf(whole.dtype));
       strides[i] *= ranges[i].count.IsBelow(2) ? 1 : ranges[i].step;
     }
   }
@@ -48,7 +50,8 @@ class Slicing final : public Primitive {
     const ArraySpec& part = signature.outputs[0];
     const Selection from(ranges_, signature.inputs[0]);
     const StridedCopy copy(part.shape, StridesOf(part.shape), from.strides, SizeOf(part.dtype));
-    return {[=](const KernelArgs& args) { copy(args.outputs[0], args.inputs[0] + from.first_byte); }};
+    return {
+        [=](const KernelArgs& args) { copy(args.outputs[0], args.inputs[0] + from.first_byte); }};
   }
 
  private:
@@ -62,7 +65,8 @@ class SliceReplacement final : public Primitive {
   std::string Describe() const override { return "replace" + DescribeRanges(ranges_); }
   std::vector<Type> Infer(std::span<const Type> inputs) const override {
     Require(inputs[0].dtype == inputs[1].dtype && MayEqual(inputs[1].shape, CountsOf(ranges_)),
-            "cannot store {} in a {} slice of shape {}", inputs[1], inputs[0].dtype, CountsOf(ranges_));
+            "cannot store {} in a {} slice of shape {}", inputs[1], inputs[0].dtype,
+            CountsOf(ranges_));
     return {inputs[0]};
   }
   Value Gradient(Builder& b, const GradientArgs& args, size_t input) const override {
@@ -74,7 +78,8 @@ class SliceReplacement final : public Primitive {
     const Selection to(ranges_, signature.outputs[0]);
     const StridedCopy copy(part.shape, to.strides, StridesOf(part.shape), SizeOf(part.dtype));
     const auto run = [=, bytes = signature.outputs[0].bytes()](const KernelArgs& args) {
-      if (args.outputs[0] != args.inputs[0]) HostDevice().CopyWithin(args.outputs[0], args.inputs[0], bytes);
+      if (args.outputs[0] != args.inputs[0])
+        HostDevice().CopyWithin(args.outputs[0], args.inputs[0], bytes);
       copy(args.outputs[0] + to.first_byte, args.inputs[1]);
     };
     return {.run = run, .overwritable = {0}};
@@ -116,11 +121,13 @@ class Concatenation final : public Primitive {
     std::vector<std::pair<StridedCopy, size_t>> copies;
     size_t offset = 0;
     for (const ArraySpec& part : signature.inputs) {
-      copies.emplace_back(StridedCopy(part.shape, strides, StridesOf(part.shape), element_size), offset);
+      copies.emplace_back(StridedCopy(part.shape, strides, StridesOf(part.shape), element_size),
+                          offset);
       offset += part.shape[axis_] * strides[axis_] * element_size;
     }
     return {[copies = std::move(copies)](const KernelArgs& args) {
-      for (size_t i = 0; i < copies.size(); ++i) copies[i].first(args.outputs[0] + copies[i].second, args.inputs[i]);
+      for (size_t i = 0; i < copies.size(); ++i)
+        copies[i].first(args.outputs[0] + copies[i].second, args.inputs[i]);
     }};
   }
 
@@ -131,8 +138,8 @@ class Concatenation final : public Primitive {
 }  // namespace
 
 std::vector<Type> Reshaping::Infer(std::span<const Type> inputs) const {
-  Require(MayEqual(Product(inputs[0].shape), Product(shape_)), "cannot reshape an array of shape {} to {}",
-          inputs[0].shape, shape_);
+  Require(MayEqual(Product(inputs[0].shape), Product(shape_)),
+          "cannot reshape an array of shape {} to {}", inputs[0].shape, shape_);
   return {{inputs[0].dtype, shape_}};
 }
 
@@ -157,7 +164,8 @@ Value Transposition::Gradient(Builder& /*b*/, const GradientArgs& args, size_t /
 Kernel Transposition::PortableKernel(const Signature& signature) const {
   const ArraySpec& output = signature.outputs[0];
   const StridedCopy copy(output.shape, StridesOf(output.shape),
-                         Permute(StridesOf(signature.inputs[0].shape), order_), SizeOf(output.dtype));
+                         Permute(StridesOf(signature.inputs[0].shape), order_),
+                         SizeOf(output.dtype));
   return {[=](const KernelArgs& args) { copy(args.outputs[0], args.inputs[0]); }};
 }
 
@@ -193,7 +201,8 @@ Value ReplaceSlice(Value x, const Ranges& ranges, Value part) {
 }
 
 Value Concatenate(Values parts, size_t axis) {
-  return parts.size() == 1 ? parts[0] : parts[0].builder().Apply(std::make_shared<Concatenation>(axis), parts);
+  return parts.size() == 1 ? parts[0]
+                           : parts[0].builder().Apply(std::make_shared<Concatenation>(axis), parts);
 }
 
 Value AlongAxis(Value vector, size_t axis, size_t rank) {

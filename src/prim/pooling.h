@@ -30,7 +30,11 @@ class Pooling final : public Primitive {
   Window window_;
 };
 
-inline Value SumPool(Value x, const Window& window) { return x.builder().Make<Pooling>({x}, Pooling::Mode::kSum, window); }
-inline Value MaxPool(Value x, const Window& window) { return x.builder().Make<Pooling>({x}, Pooling::Mode::kMax, window); }
+inline Value SumPool(Value x, const Window& window) {
+  return x.builder().Make<Pooling>({x}, Pooling::Mode::kSum, window);
+}
+inline Value MaxPool(Value x, const Window& window) {
+  return x.builder().Make<Pooling>({x}, Pooling::Mode::kMax, window);
+}
 
 }  // namespace sennit

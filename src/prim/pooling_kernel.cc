@@ -33,7 +33,9 @@ struct Lanes {
 
   HWY_INLINE int64_t At(const WindowWalk::Run& tap) const { return origin + tap.pixel * channels; }
   static HWY_INLINE Vector Load(const T* from) { return hn::LoadU(kTag, from); }
-  static HWY_INLINE void AddTo(T* sum, Vector term) { hn::StoreU(hn::Add(Load(sum), term), kTag, sum); }
+  static HWY_INLINE void AddTo(T* sum, Vector term) {
+    hn::StoreU(hn::Add(Load(sum), term), kTag, sum);
+  }
 
   HWY_INLINE Vector Max(const T* image) const {
     if (taps.empty()) return hn::Set(kTag, std::numeric_limits<T>::lowest());
@@ -45,7 +47,8 @@ struct Lanes {
     return best;
   }
 
-  // `first` and `last` are the inputs; `pooled` is the window's place in arrays of the pooled shape.
+  // `first` and `last` are the inputs; `pooled` is the window's place in arrays of the pooled
+  // shape.
   template <Mode kMode>
   HWY_INLINE void Run(const T* first, const T* last, T* out, int64_t pooled) const {
     Vector result = hn::Zero(kTag);
@@ -69,24 +72,30 @@ struct Lanes {
         }
       }
     }
-    if constexpr (kMode != Mode::kSpread && kMode != Mode::kToWinners) hn::StoreU(result, kTag, out + pooled);
+    if constexpr (kMode != Mode::kSpread && kMode != Mode::kToWinners)
+      hn::StoreU(result, kTag, out + pooled);
   }
 };
 
 // Covers the channels from `c` on with ever narrower vectors: masked stores are slow on AVX2.
 template <Mode kMode, class D, class T>
-HWY_INLINE void PoolChannels(const WindowWalk& walk, int64_t window, int64_t channels, int64_t c, const T* first, const T* last, T* out) {
+HWY_INLINE void PoolChannels(const WindowWalk& walk, int64_t window, int64_t channels, int64_t c,
+                             const T* first, const T* last, T* out) {
   constexpr auto kWidth = static_cast<int64_t>(hn::MaxLanes(D()));
   for (; c + kWidth <= channels; c += kWidth) {
-    Lanes<D>{walk.runs(), walk.origin() * channels + c, channels}.template Run<kMode>(first, last, out, window * channels + c);
+    Lanes<D>{walk.runs(), walk.origin() * channels + c, channels}.template Run<kMode>(
+        first, last, out, window * channels + c);
   }
   if constexpr (kWidth > 1) {
-    if (c < channels) PoolChannels<kMode, hn::CappedTag<T, kWidth / 2>>(walk, window, channels, c, first, last, out);
+    if (c < channels)
+      PoolChannels<kMode, hn::CappedTag<T, kWidth / 2>>(walk, window, channels, c, first, last,
+                                                        out);
   }
 }
 
 template <class T, Mode kMode>
-void PoolWindows(WindowWalk walk, int64_t channels, const KernelArgs& args, int64_t begin, int64_t end) {
+void PoolWindows(WindowWalk walk, int64_t channels, const KernelArgs& args, int64_t begin,
+                 int64_t end) {
   const T* first = args.In<T>(0);
   const T* last = args.In<T>(args.inputs.size() - 1);
   T* out = args.Out<T>(0);
@@ -131,11 +140,14 @@ Kernel Pooling::PortableKernel(const Signature& signature) const {
   const WindowWalk walk(window_, /*merge_taps=*/false);
   const int64_t channels = output.shape.back();
   // Windows may overlap, so an image that is added to belongs to one thread.
-  const int64_t unit = mode_ == Mode::kSpread || mode_ == Mode::kToWinners ? walk.output_pixels() : 1;
+  const int64_t unit =
+      mode_ == Mode::kSpread || mode_ == Mode::kToWinners ? walk.output_pixels() : 1;
   const int64_t units = output.shape[0] * walk.output_pixels() / unit;
   const int64_t grain = GrainFor(unit * std::min(walk.taps(), walk.input_pixels()) * channels);
   return {[=](const KernelArgs& args) {
-    ParallelFor(units, grain, [&](int64_t begin, int64_t end) { loop(walk, channels, args, begin * unit, end * unit); });
+    ParallelFor(units, grain, [&](int64_t begin, int64_t end) {
+      loop(walk, channels, args, begin * unit, end * unit);
+    });
   }};
 }
 

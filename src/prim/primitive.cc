@@ -26,7 +26,8 @@ Value Primitive::Widened(Builder& b, Values inputs) const {
 }
 
 Value Primitive::ZerosIfEmpty(Builder& b, Values inputs) const {
-  if (std::ranges::none_of(inputs, [](Value input) { return Product(input.shape()).Is(0); })) return {};
+  if (std::ranges::none_of(inputs, [](Value input) { return Product(input.shape()).Is(0); }))
+    return {};
   return Full(b, Infer(TypesOf(inputs))[0], 0);
 }
 

@@ -17,7 +17,8 @@ Value LinearProduct::Decompose(Builder& b, Values inputs) const {
 
 void LinearProduct::RequireSameFloatType(std::span<const Type> inputs) {
   Require(IsFloat(inputs[0].dtype) && inputs[0].dtype == inputs[1].dtype,
-          "the factors must have the same floating-point type, not {} and {}", inputs[0].dtype, inputs[1].dtype);
+          "the factors must have the same floating-point type, not {} and {}", inputs[0].dtype,
+          inputs[1].dtype);
 }
 
 Kernel LinearProduct::FollowedByEpilogue(Kernel product, const Signature& signature) const {
@@ -34,7 +35,8 @@ Kernel LinearProduct::FollowedByEpilogue(Kernel product, const Signature& signat
       for (int64_t row = begin; row < end; ++row) {
         std::byte* y = args.outputs[0] + row * row_bytes;
         if (epilogue.bias) add(width, y, y, args.inputs[2], nullptr);
-        if (epilogue.residual) add(width, y, y, args.inputs[epilogue.residual_input()] + row * row_bytes, nullptr);
+        if (epilogue.residual)
+          add(width, y, y, args.inputs[epilogue.residual_input()] + row * row_bytes, nullptr);
         if (epilogue.relu) relu(width, y, y, nullptr, nullptr);
       }
     });

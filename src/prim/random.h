@@ -16,7 +16,9 @@ class RandomDraw final : public Primitive {
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {type_}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override { return {}; }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
+    return {};
+  }
   Kernel PortableKernel(const Signature& signature) const override;
   double Cost(const Signature& signature) const override { return 16 * Primitive::Cost(signature); }
 

@@ -17,7 +17,8 @@ constexpr int64_t kMaxWidth = 512;
 class RowFolder {
  public:
   RowFolder(fn::Id function, DType dtype)
-      : combine_(FunctionLoop(function, dtype)), element_size_(static_cast<int64_t>(SizeOf(dtype))) {}
+      : combine_(FunctionLoop(function, dtype)),
+        element_size_(static_cast<int64_t>(SizeOf(dtype))) {}
 
   // `width` is at most kMaxWidth; `pitch` is the distance between rows, in elements.
   void Fold(std::byte* out, const std::byte* in, int64_t rows, int64_t width, int64_t pitch) const {
@@ -30,20 +31,24 @@ class RowFolder {
     alignas(kAlignment) std::byte partial[kMaxWidth * sizeof(double)];
     const int64_t row_bytes = width * element_size_;
     FoldWide(partial, in, rows / lanes, lanes * width, lanes * width);
-    combine_(rows % lanes * width, partial, partial, in + (rows - rows % lanes) * row_bytes, nullptr);
+    combine_(rows % lanes * width, partial, partial, in + (rows - rows % lanes) * row_bytes,
+             nullptr);
     for (; lanes > 1; lanes -= lanes / 2) {
-      combine_(lanes / 2 * width, lanes == 2 ? out : partial, partial, partial + (lanes - lanes / 2) * row_bytes, nullptr);
+      combine_(lanes / 2 * width, lanes == 2 ? out : partial, partial,
+               partial + (lanes - lanes / 2) * row_bytes, nullptr);
     }
   }
 
  private:
-  void FoldWide(std::byte* out, const std::byte* in, int64_t rows, int64_t width, int64_t pitch) const {
+  void FoldWide(std::byte* out, const std::byte* in, int64_t rows, int64_t width,
+                int64_t pitch) const {
     constexpr int64_t kMaxSerialRows = 32;
     const int64_t pitch_bytes = pitch * element_size_;
     if (rows == 1) {
       std::memcpy(out, in, width * element_size_);
     } else if (rows <= kMaxSerialRows) {
-      for (int64_t row = 1; row < rows; ++row) combine_(width, out, row == 1 ? in : out, in + row * pitch_bytes, nullptr);
+      for (int64_t row = 1; row < rows; ++row)
+        combine_(width, out, row == 1 ? in : out, in + row * pitch_bytes, nullptr);
     } else {
       alignas(kAlignment) std::byte second[kMaxWidth * sizeof(double)];
       FoldWide(out, in, rows / 2, width, pitch);
@@ -65,22 +70,30 @@ Kernel ReductionKernel(fn::Id function, DType dtype, const AxisSplit& split) {
   const int64_t tasks = split.outer * strips;
   const int64_t task_elements = split.length * std::min(split.inner, kMaxWidth);
   // With few outputs, the rows are divided too, and the partial results folded afterwards.
-  const int64_t pieces = tasks >= kEnoughTasks ? 1 : std::clamp<int64_t>(task_elements / kElementsPerPiece, 1, kEnoughTasks);
+  const int64_t pieces =
+      tasks >= kEnoughTasks
+          ? 1
+          : std::clamp<int64_t>(task_elements / kElementsPerPiece, 1, kEnoughTasks);
 
   const auto fold = [=](std::byte* out, const std::byte* in, int64_t length, int64_t parts) {
-    ParallelFor(tasks * parts, GrainFor(length / parts * std::min(split.inner, kMaxWidth)), [&](int64_t begin, int64_t end) {
-      for (int64_t task = begin; task < end; ++task) {
-        const int64_t column = task % strips * kMaxWidth;
-        const int64_t part = task / strips % parts;
-        const int64_t outer = task / strips / parts;
-        const int64_t first = length * part / parts;
-        folder.Fold(out + ((outer * parts + part) * split.inner + column) * element_size,
-                    in + ((outer * length + first) * split.inner + column) * element_size,
-                    length * (part + 1) / parts - first, std::min(kMaxWidth, split.inner - column), split.inner);
-      }
-    });
+    ParallelFor(tasks * parts, GrainFor(length / parts * std::min(split.inner, kMaxWidth)),
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t task = begin; task < end; ++task) {
+                    const int64_t column = task % strips * kMaxWidth;
+                    const int64_t part = task / strips % parts;
+                    const int64_t outer = task / strips / parts;
+                    const int64_t first = length * part / parts;
+                    folder.Fold(
+                        out + ((outer * parts + part) * split.inner + column) * element_size,
+                        in + ((outer * length + first) * split.inner + column) * element_size,
+                        length * (part + 1) / parts - first,
+                        std::min(kMaxWidth, split.inner - column), split.inner);
+                  }
+                });
   };
-  if (pieces == 1) return {[=](const KernelArgs& args) { fold(args.outputs[0], args.inputs[0], split.length, 1); }};
+  if (pieces == 1)
+    return {
+        [=](const KernelArgs& args) { fold(args.outputs[0], args.inputs[0], split.length, 1); }};
   const auto run = [=](const KernelArgs& args) {
     fold(args.scratch, args.inputs[0], split.length, pieces);
     fold(args.outputs[0], args.scratch, pieces, 1);
@@ -92,7 +105,9 @@ Value Reduce(fn::Id function, Value x, const Axes& axes);
 
 class Reduction final : public Primitive {
  public:
-  Reduction(fn::Id function, Axes axes) : function_(function), axes_(std::move(axes)) { std::ranges::sort(axes_); }
+  Reduction(fn::Id function, Axes axes) : function_(function), axes_(std::move(axes)) {
+    std::ranges::sort(axes_);
+  }
 
   std::string Describe() const override {
     std::string name;
@@ -103,7 +118,8 @@ class Reduction final : public Primitive {
   std::vector<Type> Infer(std::span<const Type> inputs) const override {
     Type type = inputs[0];
     for (const size_t axis : axes_) {
-      Require(is_sum() || !type.shape[axis].Is(0), "axis {} of shape {} has no elements to choose from", axis, inputs[0].shape);
+      Require(is_sum() || !type.shape[axis].Is(0),
+              "axis {} of shape {} has no elements to choose from", axis, inputs[0].shape);
       type.shape[axis] = 1;
     }
     return {type};
@@ -171,22 +187,27 @@ class MaximumSearch final : public Primitive {
   std::string Describe() const override { return fmt::format("argmax {}", axis_); }
   std::vector<Type> Infer(std::span<const Type> inputs) const override {
     Dims shape = inputs[0].shape;
-    Require(!shape[axis_].Is(0), "axis {} of shape {} has no elements to choose from", axis_, shape);
+    Require(!shape[axis_].Is(0), "axis {} of shape {} has no elements to choose from", axis_,
+            shape);
     shape[axis_] = 1;
     return {{DType::kInt64, shape}};
   }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override { return {}; }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
+    return {};
+  }
 
   Kernel PortableKernel(const Signature& signature) const override {
     const AxisSplit split(signature.inputs[0].shape, axis_);
     return WithComputeType(signature.inputs[0].dtype, [&]<class T>(T /*zero*/) -> Kernel {
       return {[split](const KernelArgs& args) {
-        ParallelFor(split.outer * split.inner, GrainFor(split.length), [&](int64_t begin, int64_t end) {
-          for (int64_t i = begin; i < end; ++i) {
-            const T* line = args.In<T>(0) + i / split.inner * split.length * split.inner + i % split.inner;
-            args.Out<int64_t>(0)[i] = FirstMaximum(line, split.length, split.inner);
-          }
-        });
+        ParallelFor(
+            split.outer * split.inner, GrainFor(split.length), [&](int64_t begin, int64_t end) {
+              for (int64_t i = begin; i < end; ++i) {
+                const T* line =
+                    args.In<T>(0) + i / split.inner * split.length * split.inner + i % split.inner;
+                args.Out<int64_t>(0)[i] = FirstMaximum(line, split.length, split.inner);
+              }
+            });
       }};
     });
   }
@@ -203,7 +224,8 @@ Value ReduceMin(Value x, const Axes& axes) { return Reduce(fn::kId<fn::Minimum>,
 
 Value Mean(Value x, const Axes& axes) {
   const Value sum = Sum(Widen(x), axes);
-  return Cast(sum / SizeValue(x.builder(), sum.dtype(), Product(Permute(x.shape(), axes))), x.dtype());
+  return Cast(sum / SizeValue(x.builder(), sum.dtype(), Product(Permute(x.shape(), axes))),
+              x.dtype());
 }
 
 Value ArgMax(Value x, size_t axis) { return x.builder().Make<MaximumSearch>({Widen(x)}, axis); }

@@ -7,12 +7,14 @@
 
 namespace sennit {
 
-StridedCopy::StridedCopy(const Shape& shape, const Shape& to_strides, const Shape& from_strides, size_t element_size)
+StridedCopy::StridedCopy(const Shape& shape, const Shape& to_strides, const Shape& from_strides,
+                         size_t element_size)
     : element_size_(static_cast<int64_t>(element_size)), empty_(NumElements(shape) == 0) {
   for (size_t i = 0; i < shape.size(); ++i) {
     const Axis axis{shape[i], to_strides[i], from_strides[i]};
     if (axis.size == 1) continue;
-    if (!outer_.empty() && outer_.back().to == axis.to * axis.size && outer_.back().from == axis.from * axis.size) {
+    if (!outer_.empty() && outer_.back().to == axis.to * axis.size &&
+        outer_.back().from == axis.from * axis.size) {
       outer_.back() = {outer_.back().size * axis.size, axis.to, axis.from};
     } else {
       outer_.push_back(axis);
@@ -33,14 +35,18 @@ void StridedCopy::operator()(std::byte* to, const std::byte* from) const {
   if (empty_) return;
   constexpr int64_t kBlockElements = 8192;
   constexpr int64_t kBlockSide = 64;
-  const int64_t block_rows = transpose_ != nullptr && columns_.size >= kBlockSide ? 2 * kBlockSide : kBlockElements / columns_.size / 16 * 16;
-  const int64_t block_columns = rows_.size >= kBlockSide ? kBlockSide : kBlockElements / rows_.size / 16 * 16;
+  const int64_t block_rows = transpose_ != nullptr && columns_.size >= kBlockSide
+                                 ? 2 * kBlockSide
+                                 : kBlockElements / columns_.size / 16 * 16;
+  const int64_t block_columns =
+      rows_.size >= kBlockSide ? kBlockSide : kBlockElements / rows_.size / 16 * 16;
   const int64_t row_blocks = CeilDiv(rows_.size, block_rows);
   const int64_t column_blocks = CeilDiv(columns_.size, block_columns);
   int64_t blocks = row_blocks * column_blocks;
   for (const Axis& axis : outer_) blocks *= axis.size;
 
-  const int64_t grain = GrainFor(std::min(rows_.size, block_rows) * std::min(columns_.size, block_columns));
+  const int64_t grain =
+      GrainFor(std::min(rows_.size, block_rows) * std::min(columns_.size, block_columns));
   ParallelFor(blocks, grain, [&](int64_t begin, int64_t end) {
     for (int64_t block = begin; block < end; ++block) {
       const int64_t row = block % row_blocks * block_rows;
@@ -53,12 +59,14 @@ void StridedCopy::operator()(std::byte* to, const std::byte* from) const {
         from_offset += rest % outer_[i].size * outer_[i].from;
       }
       CopyBlock(to + to_offset * element_size_, from + from_offset * element_size_,
-                std::min(block_rows, rows_.size - row), std::min(block_columns, columns_.size - column));
+                std::min(block_rows, rows_.size - row),
+                std::min(block_columns, columns_.size - column));
     }
   });
 }
 
-void StridedCopy::CopyBlock(std::byte* to, const std::byte* from, int64_t rows, int64_t columns) const {
+void StridedCopy::CopyBlock(std::byte* to, const std::byte* from, int64_t rows,
+                            int64_t columns) const {
   if (transpose_ != nullptr) {
     transpose_(rows, columns, to, columns_.to, from, rows_.from);
   } else if (rows_.to == 1 && rows_.from == 1) {

@@ -11,7 +11,8 @@ namespace sennit {
 // Copies a block of elements between two layouts. Strides count elements, and may be negative.
 class StridedCopy {
  public:
-  StridedCopy(const Shape& shape, const Shape& to_strides, const Shape& from_strides, size_t element_size);
+  StridedCopy(const Shape& shape, const Shape& to_strides, const Shape& from_strides,
+              size_t element_size);
 
   void operator()(std::byte* to, const std::byte* from) const;
 

@@ -4,10 +4,12 @@
 
 namespace sennit {
 
-WindowWalk::WindowWalk(const Window& window, bool merge_taps) : merge_taps_(merge_taps && window.dilation.back() == 1) {
+WindowWalk::WindowWalk(const Window& window, bool merge_taps)
+    : merge_taps_(merge_taps && window.dilation.back() == 1) {
   for (size_t i = 0; i < window.input.size(); ++i) {
-    axes_[axes_.size() - window.input.size() + i] = {window.input[i].value(), window.output[i].value(), window.kernel[i].value(),
-                                                     window.stride[i], window.dilation[i], window.padding[i]};
+    axes_[axes_.size() - window.input.size() + i] = {
+        window.input[i].value(), window.output[i].value(), window.kernel[i].value(),
+        window.stride[i],        window.dilation[i],       window.padding[i]};
   }
 }
 
@@ -24,7 +26,9 @@ void WindowWalk::MoveTo(int64_t window) {
     origin_ += axis.start * pitch;
     pitch *= axis.input;
     const int64_t first = axis.start >= 0 ? 0 : CeilDiv(-axis.start, axis.dilation);
-    const int64_t end = axis.start + axis.span() <= axis.input ? axis.kernel : CeilDiv(axis.input - axis.start, axis.dilation);
+    const int64_t end = axis.start + axis.span() <= axis.input
+                            ? axis.kernel
+                            : CeilDiv(axis.input - axis.start, axis.dilation);
     taps_differ |= first != axis.first_tap || end != axis.end_tap;
     axis.first_tap = first;
     axis.end_tap = end;
@@ -41,7 +45,9 @@ void WindowWalk::ListRuns() {
     for (int64_t j = height.first_tap; j < height.end_tap; ++j) {
       for (int64_t k = width.first_tap; k < width.end_tap; k += length) {
         runs_.push_back({(i * height.kernel + j) * width.kernel + k,
-                         (i * depth.dilation * height.input + j * height.dilation) * width.input + k * width.dilation, length});
+                         (i * depth.dilation * height.input + j * height.dilation) * width.input +
+                             k * width.dilation,
+                         length});
       }
     }
   }

@@ -30,7 +30,8 @@ struct Window {
 };
 
 inline std::string format_as(const Window& w) {
-  return fmt::format("{} to {} kernel {} stride {} dilation {} padding {}", w.input, w.output, w.kernel, w.stride, w.dilation, w.padding);
+  return fmt::format("{} to {} kernel {} stride {} dilation {} padding {}", w.input, w.output,
+                     w.kernel, w.stride, w.dilation, w.padding);
 }
 
 // Visits the windows of a batch in row-major order, and lists the taps of each that do not fall in
@@ -56,7 +57,8 @@ class WindowWalk {
   void Advance() {
     Axis& width = axes_.back();
     const int64_t start = width.start + width.stride;
-    if (++width.position < width.output && width.start >= 0 && start + width.span() <= width.input) {
+    if (++width.position < width.output && width.start >= 0 &&
+        start + width.span() <= width.input) {
       width.start = start;
       origin_ += width.stride;
       ++window_;

@@ -9,13 +9,18 @@
 namespace sennit {
 namespace {
 
-Tensor FilledLike(const NDArray& model, double value) { return Filled(model.shape(), model.dtype(), model.context(), value); }
+Tensor FilledLike(const NDArray& model, double value) {
+  return Filled(model.shape(), model.dtype(), model.context(), value);
+}
 
 // Keeps a constant gradient differentiable, with a derivative of 0.
 class ConstantNode final : public TapeNode {
  public:
   explicit ConstantNode(const TapeEntry& input) : TapeNode({input}, 1) {}
-  std::vector<Tensor> Pull(std::span<Tensor> /*cotangents*/, std::span<const NDArray> /*targets*/) override { return {Tensor{}}; }
+  std::vector<Tensor> Pull(std::span<Tensor> /*cotangents*/,
+                           std::span<const NDArray> /*targets*/) override {
+    return {Tensor{}};
+  }
 };
 
 class Walk {
@@ -27,19 +32,22 @@ class Walk {
     bool is_kept = false;  // Whether the caller wants the cotangents.
   };
 
-  Walk(std::span<const Tensor> heads, std::span<const Tensor> head_gradients, BackwardOptions options)
+  Walk(std::span<const Tensor> heads, std::span<const Tensor> head_gradients,
+       BackwardOptions options)
       : options_(options), modes_({options.create_graph, CurrentModes().training}) {
-    Require(head_gradients.empty() || head_gradients.size() == heads.size(), "there are {} heads but {} head gradients",
-            heads.size(), head_gradients.size());
+    Require(head_gradients.empty() || head_gradients.size() == heads.size(),
+            "there are {} heads but {} head gradients", heads.size(), head_gradients.size());
     for (size_t i = 0; i < heads.size(); ++i) {
       if (heads[i].entry.node && heads[i].entry.node->is_released()) FailReleased();
       if (!heads[i].entry.is_live()) continue;
       Discover(heads[i].entry);
       const bool is_given = !head_gradients.empty() && head_gradients[i].array;
-      Add(heads[i].entry, is_given ? Fitted(head_gradients[i], heads[i].array) : FilledLike(heads[i].array, 1));
+      Add(heads[i].entry,
+          is_given ? Fitted(head_gradients[i], heads[i].array) : FilledLike(heads[i].array, 1));
     }
     Require(!order_.empty(),
-            "there is nothing to differentiate: compute the result inside autograd.record(), from arrays "
+            "there is nothing to differentiate: compute the result inside autograd.record(), from "
+            "arrays "
             "on which attach_grad() was called");
   }
 
@@ -57,9 +65,11 @@ class Walk {
       if (node.is_released()) FailReleased();
       const std::vector<TapeEntry> inputs = node.inputs();
       if (inputs.empty()) continue;
-      if (std::ranges::any_of(visit.cotangents, [](const Tensor& t) { return static_cast<bool>(t.array); })) {
+      if (std::ranges::any_of(visit.cotangents,
+                              [](const Tensor& t) { return static_cast<bool>(t.array); })) {
         std::vector<NDArray> targets;
-        for (const TapeEntry& input : inputs) targets.push_back(into_leaves ? DirectTarget(input) : NDArray());
+        for (const TapeEntry& input : inputs)
+          targets.push_back(into_leaves ? DirectTarget(input) : NDArray());
         std::vector<Tensor> gradients = node.Pull(visit.cotangents, targets);
         for (size_t i = 0; i < gradients.size(); ++i) Add(inputs[i], std::move(gradients[i]));
       }
@@ -70,12 +80,15 @@ class Walk {
 
  private:
   [[noreturn]] static void FailReleased() {
-    Fail("an earlier backward pass has freed this part of the graph; give that pass retain_graph=True");
+    Fail(
+        "an earlier backward pass has freed this part of the graph; give that pass "
+        "retain_graph=True");
   }
 
   Tensor Fitted(const Tensor& given, const NDArray& head) {
     Require(given.array.shape() == head.shape() && given.array.dtype() == head.dtype(),
-            "a head is {}{}, but its gradient is {}{}", head.dtype(), head.shape(), given.array.dtype(), given.array.shape());
+            "a head is {}{}, but its gradient is {}{}", head.dtype(), head.shape(),
+            given.array.dtype(), given.array.shape());
     in_use_.insert(&given.array.buffer());
     return &given.array.device() == &head.device() ? given : CopyOf(given, head.context());
   }
@@ -107,8 +120,8 @@ class Walk {
   // A leaf's own array, if its whole gradient can be computed straight into that.
   NDArray DirectTarget(const TapeEntry& entry) {
     const Leaf* leaf = LeafOf(entry);
-    const bool is_safe = leaf != nullptr && leaf->request == GradReq::kWrite && Find(entry)->uses == 1 &&
-                         in_use_.insert(&leaf->gradient.buffer()).second;
+    const bool is_safe = leaf != nullptr && leaf->request == GradReq::kWrite &&
+                         Find(entry)->uses == 1 && in_use_.insert(&leaf->gradient.buffer()).second;
     return is_safe ? leaf->gradient : NDArray();
   }
 
@@ -137,7 +150,8 @@ void Deliver(Leaf& leaf, Tensor& gradient) {
 
 }  // namespace
 
-void Backward(std::span<const Tensor> heads, std::span<const Tensor> head_gradients, BackwardOptions options) {
+void Backward(std::span<const Tensor> heads, std::span<const Tensor> head_gradients,
+              BackwardOptions options) {
   Walk walk(heads, head_gradients, options);
   walk.Run(!options.create_graph);
   const ModeScope unrecorded({false, CurrentModes().training});
@@ -151,19 +165,25 @@ std::vector<Tensor> Gradients(std::span<const Tensor> heads, std::span<const Ten
   Walk walk(heads, head_gradients, options);
   for (size_t i = 0; i < variables.size(); ++i) {
     Walk::Visit* visit = walk.Find(variables[i].entry);
-    Require(visit != nullptr, "the heads do not depend on variable {}; was attach_grad() called on it before recording?", i);
+    Require(
+        visit != nullptr,
+        "the heads do not depend on variable {}; was attach_grad() called on it before recording?",
+        i);
     visit->is_kept = true;
   }
   walk.Run(false);
 
   std::vector<Tensor> gradients;
   std::unordered_set<const Buffer*> taken;
-  for (const Tensor& given : head_gradients) taken.insert(given.array ? &given.array.buffer() : nullptr);
+  for (const Tensor& given : head_gradients)
+    taken.insert(given.array ? &given.array.buffer() : nullptr);
   for (const Tensor& variable : variables) {
     Tensor gradient = walk.Find(variable.entry)->cotangents[variable.entry.index];
     if (!gradient.array) gradient = FilledLike(variable.array, 0);
-    if (!taken.insert(&gradient.array.buffer()).second) gradient = CopyOf(gradient, variable.array.context());
-    if (options.create_graph && !gradient.entry.is_live()) gradient.entry = {std::make_shared<ConstantNode>(variable.entry)};
+    if (!taken.insert(&gradient.array.buffer()).second)
+      gradient = CopyOf(gradient, variable.array.context());
+    if (options.create_graph && !gradient.entry.is_live())
+      gradient.entry = {std::make_shared<ConstantNode>(variable.entry)};
     gradients.push_back(std::move(gradient));
   }
   return gradients;

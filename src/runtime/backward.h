@@ -16,7 +16,8 @@ struct BackwardOptions {
 // `head_gradients` is empty, or has an entry for each head, where a null array stands for ones.
 
 // Writes or adds to the gradients of the leaves that the heads depend on.
-void Backward(std::span<const Tensor> heads, std::span<const Tensor> head_gradients, BackwardOptions options);
+void Backward(std::span<const Tensor> heads, std::span<const Tensor> head_gradients,
+              BackwardOptions options);
 
 // Returns the gradients of the variables in new arrays, and leaves those of the leaves alone.
 std::vector<Tensor> Gradients(std::span<const Tensor> heads, std::span<const Tensor> head_gradients,

@@ -11,10 +11,12 @@ namespace {
 constexpr double kCheapCost = 100'000;
 
 // Replaces by copies the inputs that the run would overwrite in ways that no plan foresees.
-Aliasing SeparateOverlaps(const Program& program, std::span<NDArray> inputs, std::span<const NDArray> outputs) {
+Aliasing SeparateOverlaps(const Program& program, std::span<NDArray> inputs,
+                          std::span<const NDArray> outputs) {
   const std::vector<Graph::Update>& updates = program.graph().updates;
   const auto separate = [&](size_t input) {
-    if (std::ranges::count(updates, input, &Graph::Update::input) > 0) Fail("{}: two of the arrays that it writes overlap", program.name());
+    if (std::ranges::count(updates, input, &Graph::Update::input) > 0)
+      Fail("{}: two of the arrays that it writes overlap", program.name());
     inputs[input] = inputs[input].Copy(inputs[input].context());
   };
   for (const Graph::Update& update : updates) {
@@ -26,10 +28,12 @@ Aliasing SeparateOverlaps(const Program& program, std::span<NDArray> inputs, std
   for (size_t output = 0; output < outputs.size(); ++output) {
     if (!outputs[output]) continue;
     for (size_t other = 0; other < output; ++other) {
-      Require(!outputs[output].Overlaps(outputs[other]), "{}: two of the arrays that it writes overlap", program.name());
+      Require(!outputs[output].Overlaps(outputs[other]),
+              "{}: two of the arrays that it writes overlap", program.name());
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].Overlaps(outputs[output]) && !inputs[i].IsSameMemory(outputs[output])) separate(i);
+      if (inputs[i].Overlaps(outputs[output]) && !inputs[i].IsSameMemory(outputs[output]))
+        separate(i);
     }
   }
   for (size_t output = 0; output < outputs.size(); ++output) {
@@ -44,12 +48,15 @@ Aliasing SeparateOverlaps(const Program& program, std::span<NDArray> inputs, std
 
 void RequireFitsOutput(const Program& program, size_t output, const NDArray& array) {
   const ArraySpec& spec = program.outputs()[output];
-  if (array.shape() == spec.shape && array.dtype() == spec.dtype && &array.device() == &DeviceFor(program.context())) return;
-  Fail("{}: the result is {}{} on {}, but the array given for it is {}{} on {}", program.name(), spec.dtype, spec.shape,
-       program.context(), array.dtype(), array.shape(), array.context());
+  if (array.shape() == spec.shape && array.dtype() == spec.dtype &&
+      &array.device() == &DeviceFor(program.context()))
+    return;
+  Fail("{}: the result is {}{} on {}, but the array given for it is {}{} on {}", program.name(),
+       spec.dtype, spec.shape, program.context(), array.dtype(), array.shape(), array.context());
 }
 
-void Execute(const Program& program, std::span<NDArray> inputs, std::span<NDArray> outputs, const RunSettings& settings) {
+void Execute(const Program& program, std::span<NDArray> inputs, std::span<NDArray> outputs,
+             const RunSettings& settings) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i]) RequireFitsOutput(program, i, outputs[i]);
   }
@@ -58,9 +65,12 @@ void Execute(const Program& program, std::span<NDArray> inputs, std::span<NDArra
   Access access{.device = &DeviceFor(program.context())};
   access.cheap = access.device->is_host() && plan.cost() < kCheapCost;
   for (const NDArray& input : inputs) access.reads.push_back(&input.buffer());
-  for (const Graph::Update& update : program.graph().updates) access.writes.push_back(&inputs[update.input].buffer());
+  for (const Graph::Update& update : program.graph().updates)
+    access.writes.push_back(&inputs[update.input].buffer());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!outputs[i]) outputs[i] = NDArray(program.outputs()[i].shape, program.outputs()[i].dtype, program.context());
+    if (!outputs[i])
+      outputs[i] =
+          NDArray(program.outputs()[i].shape, program.outputs()[i].dtype, program.context());
     access.writes.push_back(&outputs[i].buffer());
     access.bytes += outputs[i].bytes();
   }
@@ -69,7 +79,8 @@ void Execute(const Program& program, std::span<NDArray> inputs, std::span<NDArra
 
   std::vector<NDArray> arrays(inputs.begin(), inputs.end());
   arrays.insert(arrays.end(), outputs.begin(), outputs.end());
-  engine.Push(access, [owner = program.shared_from_this(), &plan, arrays = std::move(arrays), count = inputs.size(), settings] {
+  engine.Push(access, [owner = program.shared_from_this(), &plan, arrays = std::move(arrays),
+                       count = inputs.size(), settings] {
     plan.Run(std::span(arrays).first(count), std::span(arrays).subspan(count), settings);
   });
 }

@@ -24,7 +24,8 @@ Attributes AttributesIn(std::string_view settings) {
   return attributes;
 }
 
-std::shared_ptr<const Program> CompileCall(const Operator& op, const Attributes& attributes, TensorRefs inputs, Context context, bool training) {
+std::shared_ptr<const Program> CompileCall(const Operator& op, const Attributes& attributes,
+                                           TensorRefs inputs, Context context, bool training) {
   const Operation operation(op, attributes, inputs.size(), Operation::Scalars::kFromRunSettings);
   OpBuilder b;
   b.training = training;
@@ -76,13 +77,15 @@ bool OperatorCall::SetScalar(std::string_view name, double value) {
 
 std::shared_ptr<const Program> OperatorCall::Compile(TensorRefs inputs, TensorRefs targets) {
   static auto* const cache = new ProgramCache(kCachedPrograms);
-  const Context context = ContextOfCall(op_.name, inputs, targets.empty() ? context_ : targets[0]->array.context());
+  const Context context =
+      ContextOfCall(op_.name, inputs, targets.empty() ? context_ : targets[0]->array.context());
   const bool training = CurrentModes().training;
   const size_t settings_size = key_.text().size() - sizeof(const Operator*);
   key_.Add(UINT32_MAX);  // No text is this long, so the settings end here.
   key_.AddCall(inputs, context, training);
   return cache->Get(key_, [&] {
-    const Attributes attributes = AttributesIn(key_.text().substr(sizeof(const Operator*), settings_size));
+    const Attributes attributes =
+        AttributesIn(key_.text().substr(sizeof(const Operator*), settings_size));
     return About(op_.name, [&] { return CompileCall(op_, attributes, inputs, context, training); });
   });
 }
@@ -91,7 +94,8 @@ Tensors OperatorCall::Run(TensorRefs inputs, TensorRefs targets) {
   return RunProgram(*Compile(inputs, targets), inputs, targets, scalars_);
 }
 
-Tensor Invoke(std::string_view name, std::initializer_list<Tensor*> inputs, const Attributes& attributes) {
+Tensor Invoke(std::string_view name, std::initializer_list<Tensor*> inputs,
+              const Attributes& attributes) {
   OperatorCall call(GetOperator(name));
   for (const auto& [key, text] : attributes) call.Set(key, text);
   return std::move(call.Run(inputs)[0]);
@@ -99,12 +103,16 @@ Tensor Invoke(std::string_view name, std::initializer_list<Tensor*> inputs, cons
 
 Tensor Filled(const Shape& shape, DType dtype, Context context, double value) {
   OperatorCall call(GetOperator("_full"));
-  call.Set("shape", TupleText(shape)).Set("dtype", NameOf(dtype)).On(context).SetScalar("value", value);
+  call.Set("shape", TupleText(shape))
+      .Set("dtype", NameOf(dtype))
+      .On(context)
+      .SetScalar("value", value);
   return {call.Run({})[0].array.View(shape)};
 }
 
 Context ParseContext(std::string_view text) {
-  for (const DeviceType type : {DeviceType::kCpu, DeviceType::kGpu, DeviceType::kCpuPinned, DeviceType::kCpuShared}) {
+  for (const DeviceType type :
+       {DeviceType::kCpu, DeviceType::kGpu, DeviceType::kCpuPinned, DeviceType::kCpuShared}) {
     const std::string example = format_as(Context{type, 0});
     const std::string_view opening = std::string_view(example).substr(0, example.find('(') + 1);
     if (!text.starts_with(opening) || !text.ends_with(')')) continue;

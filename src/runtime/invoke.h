@@ -38,7 +38,8 @@ class OperatorCall {
 };
 
 // For operators with one output.
-Tensor Invoke(std::string_view name, std::initializer_list<Tensor*> inputs, const Attributes& attributes = {});
+Tensor Invoke(std::string_view name, std::initializer_list<Tensor*> inputs,
+              const Attributes& attributes = {});
 
 Tensor Filled(const Shape& shape, DType dtype, Context context, double value);
 

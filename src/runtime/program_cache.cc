@@ -20,7 +20,8 @@ void ProgramKey::AddCall(TensorRefs inputs, Context context, bool training) {
   }
 }
 
-std::shared_ptr<const Program> ProgramCache::Get(const ProgramKey& key, FunctionRef<std::shared_ptr<const Program>()> compile) {
+std::shared_ptr<const Program> ProgramCache::Get(
+    const ProgramKey& key, FunctionRef<std::shared_ptr<const Program>()> compile) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = young_.find(key.text()); found != young_.end()) return found->second;
   const auto found = old_.find(key.text());
@@ -35,15 +36,18 @@ Context ContextOfCall(std::string_view name, TensorRefs inputs, Context without_
   const NDArray& first = inputs[0]->array;
   for (const Tensor* input : inputs) {
     if (&input->array.device() == &first.device()) continue;
-    Fail("{}: the inputs are on different devices, {} and {}", name, first.context(), input->array.context());
+    Fail("{}: the inputs are on different devices, {} and {}", name, first.context(),
+         input->array.context());
   }
   // Results do not inherit pinned or shared memory.
-  return first.context().is_host() ? Context{DeviceType::kCpu, first.context().id} : first.context();
+  return first.context().is_host() ? Context{DeviceType::kCpu, first.context().id}
+                                   : first.context();
 }
 
 std::vector<Type> TypesOf(TensorRefs inputs) {
   std::vector<Type> types;
-  for (const Tensor* input : inputs) types.push_back({input->array.dtype(), ToDims(input->array.shape())});
+  for (const Tensor* input : inputs)
+    types.push_back({input->array.dtype(), ToDims(input->array.shape())});
   return types;
 }
 

@@ -17,11 +17,15 @@ namespace sennit {
 class ProgramKey {
  public:
   template <class T>
-  void Add(T value) { std::memcpy(Extend(sizeof value), &value, sizeof value); }  // NOLINT(bugprone-sizeof-expression)
+  void Add(T value) {
+    std::memcpy(Extend(sizeof value), &value, sizeof value);
+  }  // NOLINT(bugprone-sizeof-expression)
   void AddText(std::string_view text) { text.copy(Extend(text.size()), text.size()); }
   void AddCall(TensorRefs inputs, Context context, bool training);
 
-  std::string_view text() const { return {spilled_.empty() ? local_.data() : spilled_.data(), size_}; }
+  std::string_view text() const {
+    return {spilled_.empty() ? local_.data() : spilled_.data(), size_};
+  }
 
  private:
   // Returns the place of the new bytes.
@@ -41,13 +45,15 @@ class ProgramCache {
  public:
   explicit ProgramCache(size_t capacity) : capacity_(capacity) {}
 
-  std::shared_ptr<const Program> Get(const ProgramKey& key, FunctionRef<std::shared_ptr<const Program>()> compile);
+  std::shared_ptr<const Program> Get(const ProgramKey& key,
+                                     FunctionRef<std::shared_ptr<const Program>()> compile);
 
  private:
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;
   };
-  using Generation = std::unordered_map<std::string, std::shared_ptr<const Program>, Hash, std::equal_to<>>;
+  using Generation =
+      std::unordered_map<std::string, std::shared_ptr<const Program>, Hash, std::equal_to<>>;
 
   size_t capacity_;
   std::mutex mutex_;

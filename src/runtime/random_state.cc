@@ -18,7 +18,9 @@ Streams& TheStreams() {
   return *streams;
 }
 
-uint64_t DeviceNumber(Context context) { return 2 * static_cast<uint64_t>(context.id) + (context.is_host() ? 0 : 1); }
+uint64_t DeviceNumber(Context context) {
+  return 2 * static_cast<uint64_t>(context.id) + (context.is_host() ? 0 : 1);
+}
 
 }  // namespace
 
@@ -40,7 +42,9 @@ RandomKey NextRandomKey(Context context) {
   Streams& streams = TheStreams();
   const uint64_t device = DeviceNumber(context);
   const std::scoped_lock lock(streams.mutex);
-  RandomKey& next = streams.next_keys.try_emplace(device, RandomKey{streams.seed + device * kSpread, 0}).first->second;
+  RandomKey& next =
+      streams.next_keys.try_emplace(device, RandomKey{streams.seed + device * kSpread, 0})
+          .first->second;
   return {next.seed, next.run++};
 }
 

@@ -15,13 +15,17 @@ class ProgramNode final : public TapeNode {
  public:
   ProgramNode(const Program& program, const Derivative& derivative, std::vector<TapeEntry> entries,
               const Arrays& inputs, const Arrays& outputs, RunSettings settings)
-      : TapeNode(std::move(entries), outputs.size()), owner_(program.shared_from_this()), derivative_(derivative), settings_(std::move(settings)) {
+      : TapeNode(std::move(entries), outputs.size()),
+        owner_(program.shared_from_this()),
+        derivative_(derivative),
+        settings_(std::move(settings)) {
     for (const Derivative::Saved& place : derivative.saved()) {
       saved_.push_back((place.area == Location::Area::kInput ? inputs : outputs)[place.index]);
     }
   }
 
-  std::vector<Tensor> Pull(std::span<Tensor> cotangents, std::span<const NDArray> targets) override {
+  std::vector<Tensor> Pull(std::span<Tensor> cotangents,
+                           std::span<const NDArray> targets) override {
     std::vector<bool> seeded;
     for (const Tensor& cotangent : cotangents) seeded.push_back(static_cast<bool>(cotangent.array));
     const Derivative::Backward& backward = derivative_.BackwardFor(seeded);
@@ -31,9 +35,12 @@ class ProgramNode final : public TapeNode {
     std::vector<Tensor> operands;
     for (const size_t i : backward.saved) {
       const Derivative::Saved& place = derivative_.saved()[i];
-      operands.push_back({saved_[i], place.area == Location::Area::kInput ? inputs()[place.index] : TapeEntry{shared_from_this(), place.index}});
+      operands.push_back({saved_[i], place.area == Location::Area::kInput
+                                         ? inputs()[place.index]
+                                         : TapeEntry{shared_from_this(), place.index}});
     }
-    std::ranges::copy_if(cotangents, std::back_inserter(operands), [](const Tensor& t) { return static_cast<bool>(t.array); });
+    std::ranges::copy_if(cotangents, std::back_inserter(operands),
+                         [](const Tensor& t) { return static_cast<bool>(t.array); });
     std::vector<Tensor*> operand_refs;
     for (Tensor& operand : operands) operand_refs.push_back(&operand);
     std::vector<Tensor*> gradient_refs;
@@ -57,30 +64,41 @@ class SimpleNode final : public TapeNode {
   using Rule = std::function<Tensor(Tensor& cotangent)>;
   SimpleNode(const TapeEntry& input, Rule rule) : TapeNode({input}, 1), rule_(std::move(rule)) {}
 
-  std::vector<Tensor> Pull(std::span<Tensor> cotangents, std::span<const NDArray> /*targets*/) override { return {rule_(cotangents[0])}; }
+  std::vector<Tensor> Pull(std::span<Tensor> cotangents,
+                           std::span<const NDArray> /*targets*/) override {
+    return {rule_(cotangents[0])};
+  }
 
  private:
   Rule rule_;
 };
 
-bool IsRecorded(const Tensor& input) { return input.entry.node && CurrentModes().recording && input.entry.is_live(); }
+bool IsRecorded(const Tensor& input) {
+  return input.entry.node && CurrentModes().recording && input.entry.is_live();
+}
 
-void RunRecorded(const Program& program, TensorRefs inputs, TensorRefs targets, const RunSettings& settings) {
+void RunRecorded(const Program& program, TensorRefs inputs, TensorRefs targets,
+                 const RunSettings& settings) {
   std::vector<bool> wanted;
   std::vector<TapeEntry> entries;
   Arrays in;
   for (const Tensor* input : inputs) {
     wanted.push_back(input->entry.is_live());
     entries.push_back(wanted.back() ? input->entry : TapeEntry{});
-    const auto is_overwritten_by = [&](const Tensor* target) { return target->array.Overlaps(input->array); };
-    in.push_back(std::ranges::any_of(targets, is_overwritten_by) ? input->array.Copy(program.context()) : input->array);
+    const auto is_overwritten_by = [&](const Tensor* target) {
+      return target->array.Overlaps(input->array);
+    };
+    in.push_back(std::ranges::any_of(targets, is_overwritten_by)
+                     ? input->array.Copy(program.context())
+                     : input->array);
   }
   const Derivative& derivative = program.DerivativeFor(wanted);
   Arrays out(derivative.forward().outputs().size());
   for (size_t i = 0; i < targets.size(); ++i) out[i] = targets[i]->array;
   Execute(derivative.forward(), in, out, settings);
 
-  const auto node = std::make_shared<ProgramNode>(program, derivative, std::move(entries), in, out, settings);
+  const auto node =
+      std::make_shared<ProgramNode>(program, derivative, std::move(entries), in, out, settings);
   for (const Derivative::Saved& place : derivative.saved()) {
     if (place.area == Location::Area::kInput) inputs[place.index]->reader = node;
   }
@@ -122,9 +140,10 @@ void AttachGradient(Tensor& tensor, NDArray gradient, GradReq request) {
   const NDArray& array = tensor.array;
   if (request != GradReq::kNull) {
     Require(static_cast<bool>(gradient), "an array for the gradient is needed");
-    Require(gradient.shape() == array.shape() && gradient.dtype() == array.dtype() && &gradient.device() == &array.device(),
-            "a {}{} array on {} cannot hold the gradient of a {}{} array on {}", gradient.dtype(), gradient.shape(),
-            gradient.context(), array.dtype(), array.shape(), array.context());
+    Require(gradient.shape() == array.shape() && gradient.dtype() == array.dtype() &&
+                &gradient.device() == &array.device(),
+            "a {}{} array on {} cannot hold the gradient of a {}{} array on {}", gradient.dtype(),
+            gradient.shape(), gradient.context(), array.dtype(), array.shape(), array.context());
   }
   tensor.entry = {std::make_shared<Leaf>(std::move(gradient), request)};
 }
@@ -133,19 +152,23 @@ void RequireWritable(const Tensor& tensor) {
   if (!CurrentModes().recording) return;
   const std::shared_ptr<const TapeNode> reader = tensor.reader.lock();
   Require(!tensor.entry.is_live() && (!reader || reader->is_released()),
-          "an array that autograd has recorded cannot be changed in place (by +=, x[:] = or out=) while "
+          "an array that autograd has recorded cannot be changed in place (by +=, x[:] = or out=) "
+          "while "
           "recording; make a new array instead");
 }
 
-Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets, const decltype(RunSettings::scalars)& scalars) {
+Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets,
+                   const decltype(RunSettings::scalars)& scalars) {
   const size_t num_outputs = program.outputs().size();
-  Require(targets.empty() || targets.size() == num_outputs, "{}: it has {} outputs, but {} arrays were given for them",
-          program.name(), num_outputs, targets.size());
+  Require(targets.empty() || targets.size() == num_outputs,
+          "{}: it has {} outputs, but {} arrays were given for them", program.name(), num_outputs,
+          targets.size());
   for (const Tensor* target : targets) RequireWritable(*target);
   Tensors results(targets.empty() ? num_outputs : 0);
   SmallVector<Tensor*, 4> outputs(targets.begin(), targets.end());
   for (Tensor& result : results) outputs.push_back(&result);
-  const RunSettings settings{scalars, program.is_random() ? NextRandomKey(program.context()) : RandomKey{}};
+  const RunSettings settings{scalars,
+                             program.is_random() ? NextRandomKey(program.context()) : RandomKey{}};
 
   if (std::ranges::any_of(inputs, [](const Tensor* input) { return IsRecorded(*input); })) {
     RunRecorded(program, inputs, outputs, settings);
@@ -163,14 +186,17 @@ Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets
 Tensor ViewOf(const Tensor& tensor, Shape shape, int64_t first) {
   Tensor view{tensor.array.View(std::move(shape), first), {}, tensor.reader};
   if (!IsRecorded(tensor)) return view;
-  view.entry.node = std::make_shared<SimpleNode>(tensor.entry, [whole = tensor.array.shape(), first](Tensor& cotangent) {
-    const int64_t count = cotangent.array.size();
-    if (count == NumElements(whole)) return ViewOf(cotangent, whole);
-    Tensor zeros = Filled({NumElements(whole)}, cotangent.array.dtype(), cotangent.array.context(), 0);
-    Tensor part = ViewOf(cotangent, {count});
-    const Attributes range{{"begin", std::to_string(first)}, {"end", std::to_string(first + count)}};
-    return ViewOf(Invoke("_slice_assign", {&zeros, &part}, range), whole);
-  });
+  view.entry.node = std::make_shared<SimpleNode>(
+      tensor.entry, [whole = tensor.array.shape(), first](Tensor& cotangent) {
+        const int64_t count = cotangent.array.size();
+        if (count == NumElements(whole)) return ViewOf(cotangent, whole);
+        Tensor zeros =
+            Filled({NumElements(whole)}, cotangent.array.dtype(), cotangent.array.context(), 0);
+        Tensor part = ViewOf(cotangent, {count});
+        const Attributes range{{"begin", std::to_string(first)},
+                               {"end", std::to_string(first + count)}};
+        return ViewOf(Invoke("_slice_assign", {&zeros, &part}, range), whole);
+      });
   return view;
 }
 
@@ -178,7 +204,9 @@ void CopyInto(const Tensor& source, Tensor& target) {
   RequireWritable(target);
   source.array.CopyTo(target.array);
   if (!IsRecorded(source)) return;
-  const auto rule = [home = source.array.context()](Tensor& cotangent) { return CopyOf(cotangent, home); };
+  const auto rule = [home = source.array.context()](Tensor& cotangent) {
+    return CopyOf(cotangent, home);
+  };
   target.entry = {std::make_shared<SimpleNode>(source.entry, rule)};
 }
 

@@ -52,7 +52,8 @@ using TensorRefs = std::span<Tensor* const>;
 
 class TapeNode : public std::enable_shared_from_this<TapeNode> {
  public:
-  TapeNode(std::vector<TapeEntry> inputs, size_t num_outputs) : inputs_(std::move(inputs)), num_outputs_(num_outputs) {}
+  TapeNode(std::vector<TapeEntry> inputs, size_t num_outputs)
+      : inputs_(std::move(inputs)), num_outputs_(num_outputs) {}
   virtual ~TapeNode();  // Needs no deep stack for a long tape.
 
   // Those that need no gradient are empty.
@@ -62,7 +63,8 @@ class TapeNode : public std::enable_shared_from_this<TapeNode> {
 
   // The gradient of each input, given those of the outputs; a null array is 0. It may use an
   // input's entry in `targets` to hold the gradient.
-  virtual std::vector<Tensor> Pull(std::span<Tensor> cotangents, std::span<const NDArray> targets) = 0;
+  virtual std::vector<Tensor> Pull(std::span<Tensor> cotangents,
+                                   std::span<const NDArray> targets) = 0;
   // The arrays that Pull reads.
   std::span<const NDArray> saved() const { return saved_; }
 
@@ -81,8 +83,12 @@ class TapeNode : public std::enable_shared_from_this<TapeNode> {
 // Where the tape begins: an array whose gradient is wanted.
 class Leaf final : public TapeNode {
  public:
-  Leaf(NDArray gradient, GradReq request) : TapeNode({}, 1), gradient(std::move(gradient)), request(request) {}
-  std::vector<Tensor> Pull(std::span<Tensor> /*cotangents*/, std::span<const NDArray> /*targets*/) override { return {}; }
+  Leaf(NDArray gradient, GradReq request)
+      : TapeNode({}, 1), gradient(std::move(gradient)), request(request) {}
+  std::vector<Tensor> Pull(std::span<Tensor> /*cotangents*/,
+                           std::span<const NDArray> /*targets*/) override {
+    return {};
+  }
 
   const NDArray gradient;
   const GradReq request;
@@ -96,7 +102,8 @@ void AttachGradient(Tensor& tensor, NDArray gradient, GradReq request);
 // All of these record themselves if the thread is recording and an input is live.
 
 // Writes to the `targets` and returns nothing, or returns new arrays if there are none.
-Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets, const decltype(RunSettings::scalars)& scalars = {});
+Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets,
+                   const decltype(RunSettings::scalars)& scalars = {});
 
 // The elements from `first` on, in the same memory.
 Tensor ViewOf(const Tensor& tensor, Shape shape, int64_t first = 0);

@@ -6,7 +6,8 @@ namespace sennit {
 namespace {
 
 void ReadAnnotation(const Symbol::Node& variable, PartialShape& shape) {
-  if (const auto text = variable.Attribute("__shape__")) shape = PartialShape::FromLegacy(ParseTuple(*text));
+  if (const auto text = variable.Attribute("__shape__"))
+    shape = PartialShape::FromLegacy(ParseTuple(*text));
 }
 
 void ReadAnnotation(const Symbol::Node& variable, PartialType& type) {
@@ -19,7 +20,10 @@ template <class T>
 class Propagation {
  public:
   Propagation(const NumberedSymbol& symbol, std::span<const T> inputs)
-      : symbol_(symbol), values_(symbol.num_values()), users_(symbol.num_values()), stale_(symbol.nodes().size()) {
+      : symbol_(symbol),
+        values_(symbol.num_values()),
+        users_(symbol.num_values()),
+        stale_(symbol.nodes().size()) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const NumberedSymbol::Input& input = symbol.inputs()[i];
       T annotated;
@@ -30,8 +34,10 @@ class Propagation {
       const Symbol::Node& node = *symbol.nodes()[position];
       if (node.is_variable()) continue;
       stale_[position] = true;
-      for (const Symbol::Entry& input : node.inputs) users_[symbol.ValueOf(input)].push_back(position);
-      for (size_t i = 0; i < node.num_outputs(); ++i) users_[symbol.ValueOf(node, i)].push_back(position);
+      for (const Symbol::Entry& input : node.inputs)
+        users_[symbol.ValueOf(input)].push_back(position);
+      for (size_t i = 0; i < node.num_outputs(); ++i)
+        users_[symbol.ValueOf(node, i)].push_back(position);
     }
   }
 
@@ -49,19 +55,24 @@ class Propagation {
     stale_[position] = false;
     const Symbol::Node& node = *symbol_.nodes()[position];
     std::vector<T> inputs;
-    for (const Symbol::Entry& input : node.inputs) inputs.push_back(values_[symbol_.ValueOf(input)]);
+    for (const Symbol::Entry& input : node.inputs)
+      inputs.push_back(values_[symbol_.ValueOf(input)]);
     const auto outputs = values_.begin() + static_cast<ptrdiff_t>(symbol_.ValueOf(node, 0));
-    Facts<T> facts(*node.operation, std::move(inputs), {outputs, outputs + static_cast<ptrdiff_t>(node.num_outputs())});
+    Facts<T> facts(*node.operation, std::move(inputs),
+                   {outputs, outputs + static_cast<ptrdiff_t>(node.num_outputs())});
     About(node.Subject(), [&] {
       node.operation->Infer(facts);
-      for (size_t i = 0; i < node.inputs.size(); ++i) Learn(symbol_.ValueOf(node.inputs[i]), facts.input(i));
-      for (size_t i = 0; i < node.num_outputs(); ++i) Learn(symbol_.ValueOf(node, i), facts.output(i));
+      for (size_t i = 0; i < node.inputs.size(); ++i)
+        Learn(symbol_.ValueOf(node.inputs[i]), facts.input(i));
+      for (size_t i = 0; i < node.num_outputs(); ++i)
+        Learn(symbol_.ValueOf(node, i), facts.output(i));
     });
   }
 
   void Learn(size_t value, const T& fact) {
     const T before = values_[value];
-    if (!MergeFact(values_[value], fact)) Fail("one input needs both {} and {}", DescribeFact(before), DescribeFact(fact));
+    if (!MergeFact(values_[value], fact))
+      Fail("one input needs both {} and {}", DescribeFact(before), DescribeFact(fact));
     if (values_[value] == before) return;
     for (const size_t user : users_[value]) stale_[user] = true;
   }
@@ -73,8 +84,11 @@ class Propagation {
 };
 
 // Only operators without inputs depend on inference, so most symbols do without.
-std::vector<PartialShape> ShapesForSources(const NumberedSymbol& symbol, std::span<const Type> inputs) {
-  const auto is_source = [](const auto& node) { return !node->is_variable() && node->inputs.empty(); };
+std::vector<PartialShape> ShapesForSources(const NumberedSymbol& symbol,
+                                           std::span<const Type> inputs) {
+  const auto is_source = [](const auto& node) {
+    return !node->is_variable() && node->inputs.empty();
+  };
   if (std::ranges::none_of(symbol.nodes(), is_source)) return {};
   std::vector<PartialShape> shapes;
   for (const Type& input : inputs) shapes.push_back(KnownPartOf(input.shape));
@@ -83,21 +97,25 @@ std::vector<PartialShape> ShapesForSources(const NumberedSymbol& symbol, std::sp
 
 }  // namespace
 
-std::vector<PartialShape> InferShapes(const NumberedSymbol& symbol, std::span<const PartialShape> inputs) {
+std::vector<PartialShape> InferShapes(const NumberedSymbol& symbol,
+                                      std::span<const PartialShape> inputs) {
   return Propagation<PartialShape>(symbol, inputs).Run();
 }
 
-std::vector<PartialType> InferTypes(const NumberedSymbol& symbol, std::span<const PartialType> inputs) {
+std::vector<PartialType> InferTypes(const NumberedSymbol& symbol,
+                                    std::span<const PartialType> inputs) {
   return Propagation<PartialType>(symbol, inputs).Run();
 }
 
-std::vector<PartialType> CompleteTypes(const NumberedSymbol& symbol, std::vector<PartialType> inputs) {
+std::vector<PartialType> CompleteTypes(const NumberedSymbol& symbol,
+                                       std::vector<PartialType> inputs) {
   // The data get their default first, since the parameters' types may follow from theirs.
   for (const bool parameters_too : {false, true}) {
     const std::vector<PartialType> types = InferTypes(symbol, inputs);
     for (size_t i = 0; i < inputs.size(); ++i) {
       inputs[i] = types[symbol.inputs()[i].value];
-      if (!inputs[i] && (parameters_too || !symbol.inputs()[i].is_parameter)) inputs[i] = DType::kFloat32;
+      if (!inputs[i] && (parameters_too || !symbol.inputs()[i].is_parameter))
+        inputs[i] = DType::kFloat32;
     }
   }
   return InferTypes(symbol, inputs);
@@ -123,7 +141,9 @@ Graph Lower(const NumberedSymbol& symbol, std::span<const Type> inputs, bool tra
     const std::string subject = node->Subject();
     b.SetLabel(subject);
     b.inferred_shape = node->inputs.empty() ? shapes[first].Complete() : std::nullopt;
-    About(subject, [&] { std::ranges::copy(node->operation->Lower(b, read(node->inputs)), &values[first]); });
+    About(subject, [&] {
+      std::ranges::copy(node->operation->Lower(b, read(node->inputs)), &values[first]);
+    });
   }
   return b.Finish(read(symbol.symbol().outputs()));
 }

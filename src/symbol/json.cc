@@ -52,31 +52,38 @@ class Writer {
     std::vector<size_t> first_outputs{0};
     for (const auto& node : numbered_.nodes()) {
       if (node->is_variable()) variables.push_back(nodes.size());
-      first_outputs.push_back(first_outputs.back() + (node->is_variable() ? 1 : node->operation->op().outputs.size()));
+      first_outputs.push_back(first_outputs.back() +
+                              (node->is_variable() ? 1 : node->operation->op().outputs.size()));
       nodes.push_back(WriteNode(*node));
     }
     std::vector<std::string> heads;
-    for (const Symbol::Entry& output : numbered_.symbol().outputs()) heads.push_back(Reference(output, false));
+    for (const Symbol::Entry& output : numbered_.symbol().outputs())
+      heads.push_back(Reference(output, false));
     return fmt::format(
         "{{\n  \"nodes\": [\n{}\n  ],\n  \"arg_nodes\": [{}],\n  \"node_row_ptr\": [{}],\n"
         "  \"heads\": [{}],\n  \"attrs\": {{\"mxnet_version\": [\"int\", {}]}}\n}}",
-        fmt::join(nodes, ",\n"), fmt::join(variables, ", "), fmt::join(first_outputs, ", "), fmt::join(heads, ", "), kWrittenVersion);
+        fmt::join(nodes, ",\n"), fmt::join(variables, ", "), fmt::join(first_outputs, ", "),
+        fmt::join(heads, ", "), kWrittenVersion);
   }
 
  private:
   std::string Reference(const Symbol::Entry& entry, bool is_written) {
     const size_t position = numbered_.PositionOf(*entry.node);
-    return fmt::format("[{}, {}, {}]", position, entry.index, is_written && entry.node->is_variable() ? ++writes_[position] : 0);
+    return fmt::format("[{}, {}, {}]", position, entry.index,
+                       is_written && entry.node->is_variable() ? ++writes_[position] : 0);
   }
 
   std::string WriteNode(const Node& node) {
-    std::vector<std::string> fields{"\"op\": " + Quoted(node.is_variable() ? "null" : node.operation->op().name),
-                                    "\"name\": " + Quoted(node.name)};
+    std::vector<std::string> fields{
+        "\"op\": " + Quoted(node.is_variable() ? "null" : node.operation->op().name),
+        "\"name\": " + Quoted(node.name)};
     std::vector<std::string> items;
-    for (const auto& [key, value] : node.attributes) items.push_back(Quoted(key) + ": " + Quoted(value));
+    for (const auto& [key, value] : node.attributes)
+      items.push_back(Quoted(key) + ": " + Quoted(value));
     if (!items.empty()) fields.push_back(fmt::format("\"attrs\": {{{}}}", fmt::join(items, ", ")));
     items.clear();
-    for (size_t i = 0; i < node.inputs.size(); ++i) items.push_back(Reference(node.inputs[i], node.operation->inputs()[i].is_state));
+    for (size_t i = 0; i < node.inputs.size(); ++i)
+      items.push_back(Reference(node.inputs[i], node.operation->inputs()[i].is_state));
     fields.push_back(fmt::format("\"inputs\": [{}]", fmt::join(items, ", ")));
     return fmt::format("    {{\n      {}\n    }}", fmt::join(fields, ",\n      "));
   }
@@ -88,14 +95,16 @@ class Writer {
 void RequireKeysAmong(const Json& object, std::initializer_list<std::string_view> keys) {
   Require(object.is_object(), "found {} where an object belongs", object.type_name());
   for (const auto& [key, value] : object.items()) {
-    if (std::ranges::find(keys, key) == keys.end()) Fail("the key '{}' is not part of the format", Excerpt(key));
+    if (std::ranges::find(keys, key) == keys.end())
+      Fail("the key '{}' is not part of the format", Excerpt(key));
   }
 }
 
 const Json& Member(const Json& object, const char* key, Json::value_t type) {
   const auto found = object.find(key);
   Require(found != object.end(), "the key '{}' is missing", key);
-  Require(found->type() == type, "'{}' has the type {}, not {}", key, found->type_name(), Json(type).type_name());
+  Require(found->type() == type, "'{}' has the type {}, not {}", key, found->type_name(),
+          Json(type).type_name());
   return *found;
 }
 
@@ -105,12 +114,14 @@ class Reader {
     RequireKeysAmong(graph, {"nodes", "arg_nodes", "heads", "node_row_ptr", "attrs"});
     ReadGraphAttributes(graph);
     for (const Json& node : Member(graph, "nodes", Json::value_t::array)) {
-      nodes_.push_back(About(fmt::format("node {}", nodes_.size()), [&] { return ReadNode(node); }));
+      nodes_.push_back(
+          About(fmt::format("node {}", nodes_.size()), [&] { return ReadNode(node); }));
     }
     for (const Json& position : Member(graph, "arg_nodes", Json::value_t::array)) {
       Require(NodeAt(position)->is_variable(), "arg_nodes lists a node that is no variable");
     }
-    return Symbol(About("heads", [&] { return ReadReferences(Member(graph, "heads", Json::value_t::array)); }));
+    return Symbol(About(
+        "heads", [&] { return ReadReferences(Member(graph, "heads", Json::value_t::array)); }));
   }
 
  private:
@@ -120,7 +131,8 @@ class Reader {
     const auto integer = [&](const char* key, int64_t otherwise) {
       if (!attributes.contains(key)) return otherwise;
       const Json& tagged = Member(attributes, key, Json::value_t::array);
-      Require(tagged.size() == 2 && tagged[1].is_number_integer(), "{} is not a tagged integer", key);
+      Require(tagged.size() == 2 && tagged[1].is_number_integer(), "{} is not a tagged integer",
+              key);
       return tagged[1].get<int64_t>();
     };
     version_ = integer("mxnet_version", kUnmarkedVersion);
@@ -139,14 +151,15 @@ class Reader {
                   std::ranges::all_of(reference, &Json::is_number_unsigned),
               "a reference is not of the form [node, output, version]");
       entries.push_back({NodeAt(reference[0]), reference[1].get<size_t>()});
-      Require(entries.back().index < entries.back().node->num_outputs(), "{} has no output number {}",
-              entries.back().node->Subject(), entries.back().index);
+      Require(entries.back().index < entries.back().node->num_outputs(),
+              "{} has no output number {}", entries.back().node->Subject(), entries.back().index);
     }
     return entries;
   }
 
   std::shared_ptr<Node> ReadNode(const Json& object) const {
-    RequireKeysAmong(object, {"op", "name", "inputs", "attrs", "attr", "param", "backward_source_id", "control_deps", "subgraphs"});
+    RequireKeysAmong(object, {"op", "name", "inputs", "attrs", "attr", "param",
+                              "backward_source_id", "control_deps", "subgraphs"});
     auto node = std::make_shared<Node>();
     node->name = Member(object, "name", Json::value_t::string);
     for (const char* spelling : {"param", "attr", "attrs"}) {
@@ -161,7 +174,8 @@ class Reader {
     const std::string name = Member(object, "op", Json::value_t::string);
     const Operator* op = name == "null" ? nullptr : &GetOperator(name);
     for (const char* key : {"control_deps", "subgraphs"}) {
-      Require(!object.contains(key) || Member(object, key, Json::value_t::array).empty(), "{} are not supported", key);
+      Require(!object.contains(key) || Member(object, key, Json::value_t::array).empty(),
+              "{} are not supported", key);
     }
     if (op == nullptr) {
       Require(node->inputs.empty(), "the variable '{}' has inputs", node->name);
@@ -172,27 +186,35 @@ class Reader {
   }
 
   void Configure(Node& node, const Operator& op) const {
-    if (version_ < 905 && (op.name == "argmax" || op.name == "argmin") && node.Attribute("axis") == "-1") {
+    if (version_ < 905 && (op.name == "argmax" || op.name == "argmin") &&
+        node.Attribute("axis") == "-1") {
       node.attributes.erase("axis");  // It meant all axes.
     }
     // MXNet never looked at the attributes of an operator that takes none.
     Attributes settings = op.schema.attributes().empty() ? Attributes() : node.attributes;
-    std::erase_if(settings, [](const auto& item) { return SplitInputAnnotation(item.first).has_value(); });
+    std::erase_if(settings,
+                  [](const auto& item) { return SplitInputAnnotation(item.first).has_value(); });
     node.operation = std::make_shared<const Operation>(op, settings, node.inputs.size());
 
     const std::vector<InputSpec>& specs = node.operation->inputs();
     while (version_ < 900 && node.inputs.size() < specs.size()) {
-      node.inputs.push_back(Symbol::Variable(node.name + "_" + specs[node.inputs.size()].name, node.attributes).outputs()[0]);
+      node.inputs.push_back(
+          Symbol::Variable(node.name + "_" + specs[node.inputs.size()].name, node.attributes)
+              .outputs()[0]);
     }
-    Require(node.inputs.size() == specs.size(), "it has {} inputs, but needs {}", node.inputs.size(), specs.size());
+    Require(node.inputs.size() == specs.size(), "it has {} inputs, but needs {}",
+            node.inputs.size(), specs.size());
     if (version_ < 904) SuggestInitializers(node);
-    std::erase_if(node.attributes, [&](const auto& item) { return MoveToInput(node, item.first, item.second); });
+    std::erase_if(node.attributes,
+                  [&](const auto& item) { return MoveToInput(node, item.first, item.second); });
   }
 
   // "weight_lr_mult" is the annotation lr_mult for the input weight.
-  static std::optional<std::pair<std::string_view, std::string_view>> SplitInputAnnotation(std::string_view key) {
+  static std::optional<std::pair<std::string_view, std::string_view>> SplitInputAnnotation(
+      std::string_view key) {
     for (const std::string_view annotation : kBareAnnotations) {
-      if (key.ends_with(fmt::format("_{}", annotation))) return std::pair(key.substr(0, key.size() - annotation.size() - 1), annotation);
+      if (key.ends_with(fmt::format("_{}", annotation)))
+        return std::pair(key.substr(0, key.size() - annotation.size() - 1), annotation);
     }
     return std::nullopt;
   }
@@ -200,7 +222,8 @@ class Reader {
   static bool MoveToInput(const Node& node, std::string_view key, const std::string& value) {
     const auto parts = SplitInputAnnotation(key);
     for (size_t i = 0; parts && i < node.inputs.size(); ++i) {
-      if (node.operation->inputs()[i].name != parts->first || !node.inputs[i].node->is_variable()) continue;
+      if (node.operation->inputs()[i].name != parts->first || !node.inputs[i].node->is_variable())
+        continue;
       node.inputs[i].node->Annotate(parts->second, value);
       return true;
     }

@@ -8,17 +8,22 @@ namespace sennit {
 namespace {
 
 std::string StoredKey(std::string_view key) {
-  return std::ranges::find(kBareAnnotations, key) != std::end(kBareAnnotations) ? fmt::format("__{}__", key) : std::string(key);
+  return std::ranges::find(kBareAnnotations, key) != std::end(kBareAnnotations)
+             ? fmt::format("__{}__", key)
+             : std::string(key);
 }
 
 const Symbol::Entry& SoleOutput(const Symbol& symbol, std::string_view input) {
-  Require(symbol.outputs().size() == 1, "the input {} needs a symbol with one output, not {}", input, symbol.outputs().size());
+  Require(symbol.outputs().size() == 1, "the input {} needs a symbol with one output, not {}",
+          input, symbol.outputs().size());
   return symbol.outputs()[0];
 }
 
-void Connect(Symbol::Node& node, const std::vector<Symbol>& positional, std::map<std::string, Symbol> named) {
+void Connect(Symbol::Node& node, const std::vector<Symbol>& positional,
+             std::map<std::string, Symbol> named) {
   const std::vector<InputSpec>& specs = node.operation->inputs();
-  Require(positional.size() <= specs.size(), "with these settings it takes {} inputs, not {}", specs.size(), positional.size());
+  Require(positional.size() <= specs.size(), "with these settings it takes {} inputs, not {}",
+          specs.size(), positional.size());
   for (const InputSpec& spec : specs) {
     Symbol input;
     if (node.inputs.size() < positional.size()) {
@@ -27,7 +32,8 @@ void Connect(Symbol::Node& node, const std::vector<Symbol>& positional, std::map
     } else if (auto given = named.extract(spec.name)) {
       input = given.mapped();
     } else {
-      input = Symbol::Variable(node.name.empty() ? spec.name : node.name + "_" + spec.name, node.attributes);
+      input = Symbol::Variable(node.name.empty() ? spec.name : node.name + "_" + spec.name,
+                               node.attributes);
     }
     node.inputs.push_back(SoleOutput(input, spec.name));
   }
@@ -53,9 +59,13 @@ Symbol::Node::~Node() {
   }
 }
 
-std::string Symbol::Node::Subject() const { return fmt::format("{} '{}'", operation ? operation->op().name : "variable", name); }
+std::string Symbol::Node::Subject() const {
+  return fmt::format("{} '{}'", operation ? operation->op().name : "variable", name);
+}
 
-void Symbol::Node::Annotate(std::string_view key, std::string value) { attributes[StoredKey(key)] = std::move(value); }
+void Symbol::Node::Annotate(std::string_view key, std::string value) {
+  attributes[StoredKey(key)] = std::move(value);
+}
 
 std::optional<std::string> Symbol::Node::Attribute(std::string_view key) const {
   const auto found = attributes.find(StoredKey(key));
@@ -69,15 +79,17 @@ Symbol Symbol::Variable(std::string name, const Attributes& attributes) {
   return Symbol({{std::move(node)}});
 }
 
-Symbol Symbol::Apply(const Operator& op, std::string name, const Attributes& settings, const Attributes& annotations,
-                     const std::vector<Symbol>& positional, const std::map<std::string, Symbol>& named) {
+Symbol Symbol::Apply(const Operator& op, std::string name, const Attributes& settings,
+                     const Attributes& annotations, const std::vector<Symbol>& positional,
+                     const std::map<std::string, Symbol>& named) {
   const std::shared_ptr<Node> node = Variable(std::move(name), settings).outputs_[0].node;
   const Attributes own_settings = node->attributes;
   for (const auto& [key, value] : annotations) node->attributes.try_emplace(StoredKey(key), value);
   const size_t num_inputs = positional.size() + named.size();
   if (op.is_variadic) node->attributes.try_emplace("num_args", std::to_string(num_inputs));
   About(fmt::format("{} '{}'", op.name, node->name), [&] {
-    node->operation = std::make_shared<const Operation>(op, op.schema.attributes().empty() ? own_settings : node->attributes, num_inputs);
+    node->operation = std::make_shared<const Operation>(
+        op, op.schema.attributes().empty() ? own_settings : node->attributes, num_inputs);
     Connect(*node, positional, named);
   });
   SuggestInitializers(*node);
@@ -88,7 +100,8 @@ Symbol Symbol::Apply(const Operator& op, std::string name, const Attributes& set
 
 Symbol::Node* Symbol::SoleNode() const {
   const auto is_elsewhere = [&](const Entry& entry) { return entry.node != outputs_[0].node; };
-  return outputs_.empty() || std::ranges::any_of(outputs_, is_elsewhere) ? nullptr : outputs_[0].node.get();
+  return outputs_.empty() || std::ranges::any_of(outputs_, is_elsewhere) ? nullptr
+                                                                         : outputs_[0].node.get();
 }
 
 Symbol Symbol::Internals() const {
@@ -104,7 +117,8 @@ Symbol Symbol::Children() const {
   std::unordered_set<const Node*> seen;
   Symbol result;
   for (const Entry& output : outputs_) {
-    if (seen.insert(output.node.get()).second) std::ranges::copy(output.node->inputs, std::back_inserter(result.outputs_));
+    if (seen.insert(output.node.get()).second)
+      std::ranges::copy(output.node->inputs, std::back_inserter(result.outputs_));
   }
   return result;
 }
@@ -114,7 +128,8 @@ Symbol Symbol::Substitute(const std::map<std::string, Symbol>& replacements) con
   std::vector<Entry> copies(numbered.num_values());
   std::set<std::string> replaced;
   for (const auto& node : numbered.nodes()) {
-    if (const auto found = replacements.find(node->name); node->is_variable() && found != replacements.end()) {
+    if (const auto found = replacements.find(node->name);
+        node->is_variable() && found != replacements.end()) {
       copies[numbered.ValueOf(*node, 0)] = SoleOutput(found->second, node->name);
       replaced.insert(node->name);
       continue;
@@ -123,7 +138,8 @@ Symbol Symbol::Substitute(const std::map<std::string, Symbol>& replacements) con
     for (Entry& input : copy->inputs) input = copies[numbered.ValueOf(input)];
     for (size_t i = 0; i < node->num_outputs(); ++i) copies[numbered.ValueOf(*node, i)] = {copy, i};
   }
-  for (const auto& [name, symbol] : replacements) Require(replaced.contains(name), "the symbol has no input named {}", name);
+  for (const auto& [name, symbol] : replacements)
+    Require(replaced.contains(name), "the symbol has no input named {}", name);
   Symbol result;
   for (const Entry& output : outputs_) result.outputs_.push_back(copies[numbered.ValueOf(output)]);
   return result;
@@ -133,7 +149,8 @@ void SuggestInitializers(const Symbol::Node& node) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const std::string_view initializer = node.operation->inputs()[i].initializer;
     Symbol::Node& input = *node.inputs[i].node;
-    if (input.is_variable() && !initializer.empty()) input.attributes.try_emplace("__init__", initializer);
+    if (input.is_variable() && !initializer.empty())
+      input.attributes.try_emplace("__init__", initializer);
   }
 }
 
@@ -163,7 +180,8 @@ NumberedSymbol::NumberedSymbol(Symbol symbol) : symbol_(std::move(symbol)) {
   for (const auto& node : nodes_) {
     for (size_t i = 0; i < node->inputs.size(); ++i) {
       if (!node->inputs[i].node->is_variable()) continue;
-      Input& input = *std::ranges::lower_bound(inputs_, ValueOf(node->inputs[i]), {}, &Input::value);
+      Input& input =
+          *std::ranges::lower_bound(inputs_, ValueOf(node->inputs[i]), {}, &Input::value);
       input.is_state |= node->operation->inputs()[i].is_state;
       input.is_parameter |= node->operation->inputs()[i].is_parameter;
     }

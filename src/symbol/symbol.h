@@ -50,8 +50,9 @@ class Symbol {
   // Inputs are given by position, or by name. Each one that is missing becomes a variable named
   // after the node and the input. As in MXNet, `annotations` must have the form __name__ unless
   // the operator takes no settings.
-  static Symbol Apply(const Operator& op, std::string name, const Attributes& settings, const Attributes& annotations,
-                      const std::vector<Symbol>& positional, const std::map<std::string, Symbol>& named);
+  static Symbol Apply(const Operator& op, std::string name, const Attributes& settings,
+                      const Attributes& annotations, const std::vector<Symbol>& positional,
+                      const std::map<std::string, Symbol>& named);
 
   const std::vector<Entry>& outputs() const { return outputs_; }
   // The node to which all outputs belong, or null.
@@ -70,12 +71,14 @@ class Symbol {
 };
 
 // The annotations that older versions wrote without underscores.
-inline constexpr std::string_view kBareAnnotations[] = {"ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage", "profiler_scope"};
+inline constexpr std::string_view kBareAnnotations[] = {
+    "ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage", "profiler_scope"};
 
 // Gives the variables among a node's inputs the initializers that its operator suggests.
 void SuggestInitializers(const Symbol::Node& node);
 
-// A symbol's nodes in the order of MXNet's lists and files, with a number for each of their outputs.
+// A symbol's nodes in the order of MXNet's lists and files, with a number for each of their
+// outputs.
 class NumberedSymbol {
  public:
   struct Input {
@@ -94,7 +97,9 @@ class NumberedSymbol {
 
   size_t PositionOf(const Symbol::Node& node) const { return positions_.at(&node); }
   size_t num_values() const { return first_values_.back(); }
-  size_t ValueOf(const Symbol::Node& node, size_t output) const { return first_values_[PositionOf(node)] + output; }
+  size_t ValueOf(const Symbol::Node& node, size_t output) const {
+    return first_values_[PositionOf(node)] + output;
+  }
   size_t ValueOf(const Symbol::Entry& entry) const { return ValueOf(*entry.node, entry.index); }
 
  private:

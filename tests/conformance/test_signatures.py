@@ -4,9 +4,9 @@ import ast
 import re
 
 import pytest
-from mxnet._core import find_operator
 from probes import signatures
 
+from mxnet._core import find_operator
 from operators.selection import each_record
 
 # These aliases serve `mx.np`, `mx.npx` and `mx.nd.sparse`.

@@ -6,12 +6,12 @@
 
 static int failures = 0;
 
-#define CHECK(condition)                                                             \
-  do {                                                                               \
-    if (!(condition)) {                                                              \
-      ++failures;                                                                    \
+#define CHECK(condition)                                                                 \
+  do {                                                                                   \
+    if (!(condition)) {                                                                  \
+      ++failures;                                                                        \
       printf("line %d: %s\n  last error: %s\n", __LINE__, #condition, MXGetLastError()); \
-    }                                                                                \
+    }                                                                                    \
   } while (0)
 
 #define CHECK_FAILS(call, words) CHECK((call) == -1 && strstr(MXGetLastError(), words) != NULL)
@@ -77,7 +77,8 @@ static void TestPrediction(void) {
   uint32_t rank = 0;
   float output[4] = {0};
   CHECK(Create(kSymbol, params_size, kTwoRows, &predictor) == 0);
-  CHECK(MXPredGetOutputShape(predictor, 0, &shape, &rank) == 0 && rank == 2 && shape[0] == 2 && shape[1] == 2);
+  CHECK(MXPredGetOutputShape(predictor, 0, &shape, &rank) == 0 && rank == 2 && shape[0] == 2 &&
+        shape[1] == 2);
   CHECK_FAILS(MXPredGetOutput(predictor, 0, output, 4), "MXPredForward");
   CHECK(MXPredSetInput(predictor, "data", kData[0], 6) == 0);
   CHECK(MXPredForward(predictor) == 0);
@@ -102,7 +103,8 @@ static void TestInnerOutput(void) {
   const char* output_keys[] = {"fc"};
   PredictorHandle predictor = NULL;
   float output[4] = {0};
-  CHECK(MXPredCreatePartialOut(kSymbol, params, params_size, 1, 0, 1, input_keys, kStarts, kTwoRows, 1, output_keys, &predictor) == 0);
+  CHECK(MXPredCreatePartialOut(kSymbol, params, params_size, 1, 0, 1, input_keys, kStarts, kTwoRows,
+                               1, output_keys, &predictor) == 0);
   CHECK(MXPredSetInput(predictor, "data", kData[0], 6) == 0);
   CHECK(MXPredForward(predictor) == 0);
   CHECK(MXPredGetOutput(predictor, 0, output, 4) == 0);
@@ -117,7 +119,8 @@ static void TestRefusals(void) {
   CHECK_FAILS(Create("{\"nodes\": [", params_size, kTwoRows, &predictor), "not valid JSON");
   CHECK_FAILS(Create(kSymbol, 0, kTwoRows, &predictor), "lack 'fc_weight'");
   CHECK_FAILS(Create(kSymbol, params_size, too_wide, &predictor), "FullyConnected 'fc'");
-  for (int size = 1; size < params_size; ++size) CHECK_FAILS(Create(kSymbol, size, kTwoRows, &predictor), "the parameters");
+  for (int size = 1; size < params_size; ++size)
+    CHECK_FAILS(Create(kSymbol, size, kTwoRows, &predictor), "the parameters");
   CHECK(predictor == NULL);
   CHECK_FAILS(MXPredForward(NULL), "null");
 }

@@ -43,9 +43,13 @@ Modelled RandomStep(std::mt19937& random, const Modelled& a, const Modelled& b) 
   switch (random() % 8) {
     case 0: return {a.value - b.value, Tabulate([&](auto i, auto j) { return x(i, j) - y(i, j); })};
     case 1: return {a.value + b.value, Tabulate([&](auto i, auto j) { return x(i, j) + y(i, j); })};
-    case 2: return {Call<fn::Relu>(a.value), Tabulate([&](auto i, auto j) { return std::max(x(i, j), 0.0); })};
+    case 2:
+      return {Call<fn::Relu>(a.value),
+              Tabulate([&](auto i, auto j) { return std::max(x(i, j), 0.0); })};
     case 3: return {Transpose(a.value, {1, 0}), Tabulate([&](auto i, auto j) { return x(j, i); })};
-    case 4: return {Reshape(Reshape(a.value, {kSide * kSide}) * 2, {kSide, kSide}), Tabulate([&](auto i, auto j) { return 2 * x(i, j); })};
+    case 4:
+      return {Reshape(Reshape(a.value, {kSide * kSide}) * 2, {kSide, kSide}),
+              Tabulate([&](auto i, auto j) { return 2 * x(i, j); })};
     case 5:
       return {a.value + Sum(Clamp(b.value, -1, 1), {0}), Tabulate([&](auto i, auto j) {
                 return x(i, j) + inner([&](int64_t k) { return std::clamp(y(k, j), -1.0, 1.0); });
@@ -53,11 +57,14 @@ Modelled RandomStep(std::mt19937& random, const Modelled& a, const Modelled& b) 
     case 6: {
       const Ranges top{{0, 2}, {0, kSide}};
       const Ranges bottom{{kSide - 1, 2, -1}, {0, kSide}};
-      return {ReplaceSlice(a.value, top, Slice(b.value, bottom)), Tabulate([&](auto i, auto j) { return i < 2 ? y(kSide - 1 - i, j) : x(i, j); })};
+      return {ReplaceSlice(a.value, top, Slice(b.value, bottom)),
+              Tabulate([&](auto i, auto j) { return i < 2 ? y(kSide - 1 - i, j) : x(i, j); })};
     }
     default:
       return {MatMul(Clamp(a.value, -2, 2), Clamp(b.value, -2, 2)), Tabulate([&](auto i, auto j) {
-                return inner([&](int64_t k) { return std::clamp(x(i, k), -2.0, 2.0) * std::clamp(y(k, j), -2.0, 2.0); });
+                return inner([&](int64_t k) {
+                  return std::clamp(x(i, k), -2.0, 2.0) * std::clamp(y(k, j), -2.0, 2.0);
+                });
               })};
   }
 }
@@ -78,12 +85,16 @@ TEST_CASE("random programs that overwrite their inputs agree with a plain evalua
     std::vector<NDArray> inputs;
     std::vector<bool> parameters;
     for (size_t i = 0; i < kInputs; ++i) {
-      values.push_back({b.Input({DType::kFloat64, {kSide, kSide}}), Tabulate([&](auto, auto) { return static_cast<double>(random() % 7) - 3; })});
+      values.push_back({b.Input({DType::kFloat64, {kSide, kSide}}), Tabulate([&](auto, auto) {
+                          return static_cast<double>(random() % 7) - 3;
+                        })});
       inputs.emplace_back(Shape{kSide, kSide}, DType::kFloat64, Context{});
       inputs.back().CopyFromHost(std::as_bytes(std::span(values.back().expected)));
       parameters.push_back(random() % 2 == 0);
     }
-    const auto any = [&] { return values[values.size() - 1 - random() % std::min<size_t>(values.size(), 6)]; };
+    const auto any = [&] {
+      return values[values.size() - 1 - random() % std::min<size_t>(values.size(), 6)];
+    };
     for (size_t steps = random() % 14; steps > 0; --steps) {
       const Modelled first = any();
       values.push_back(RandomStep(random, first, any()));
@@ -97,7 +108,8 @@ TEST_CASE("random programs that overwrite their inputs agree with a plain evalua
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (random() % 2 == 0) outputs[i] = inputs[1 + i];
     }
-    const auto program = Program::Compile("test", b.Finish({{results[0].value, results[1].value}}), Context{}, parameters);
+    const auto program = Program::Compile("test", b.Finish({{results[0].value, results[1].value}}),
+                                          Context{}, parameters);
     Execute(*program, inputs, outputs, {});
     CHECK(Read(outputs[0]) == results[0].expected);
     CHECK(Read(outputs[1]) == results[1].expected);
@@ -114,7 +126,8 @@ Symbol Layer(const char* op, const std::vector<Symbol>& inputs, const Attributes
 // Lowers a residual block, whose parameters' shapes follow from that of the data.
 Graph LowerResidualBlock(const Dim& batch, std::vector<bool>& parameters) {
   const Attributes filters{{"kernel", "(3, 3)"}, {"pad", "(1, 1)"}, {"num_filter", "8"}};
-  const Symbol first = Layer("relu", {Layer("BatchNorm", {Layer("Convolution", {Symbol::Variable("data")}, filters)})});
+  const Symbol first = Layer(
+      "relu", {Layer("BatchNorm", {Layer("Convolution", {Symbol::Variable("data")}, filters)})});
   const Symbol second = Layer("BatchNorm", {Layer("Convolution", {first}, filters)});
   const NumberedSymbol block(Layer("relu", {Layer("elemwise_add", {second, first})}));
   std::vector<PartialShape> known(block.inputs().size());
@@ -136,11 +149,14 @@ TEST_CASE("a residual block becomes two convolutions between two transposes") {
   std::vector<std::string> each_run;
   Constancy constancy(parameters);
   for (const Graph::Node& node : graph.nodes) {
-    if (constancy.IsConstant(node.outputs[0], [&](ValueId value) { return graph.Producer(value); })) continue;
+    if (constancy.IsConstant(node.outputs[0], [&](ValueId value) { return graph.Producer(value); }))
+      continue;
     const auto* convolution = node.As<Convolution>();
-    each_run.push_back(convolution != nullptr ? format_as(convolution->epilogue()) : node.primitive->Describe());
+    each_run.push_back(convolution != nullptr ? format_as(convolution->epilogue())
+                                              : node.primitive->Describe());
   }
-  CHECK(each_run == std::vector<std::string>{"transpose(0, 2, 3, 1)", " +bias +relu", " +bias +residual +relu", "transpose(0, 3, 1, 2)"});
+  CHECK(each_run == std::vector<std::string>{"transpose(0, 2, 3, 1)", " +bias +relu",
+                                             " +bias +residual +relu", "transpose(0, 3, 1, 2)"});
 }
 
 TEST_CASE("lowering takes a symbolic batch size") {

@@ -1,6 +1,6 @@
 """Arrays, and the operators that compute on them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _internal, image, op, random
 from .arithmetic import *  # noqa: F403
@@ -12,6 +12,5 @@ from .op import *  # noqa: F403
 from .utils import load, load_frombuffer, save
 
 if TYPE_CHECKING:
-    from .._operators import Function
 
-    def __getattr__(name: str) -> Function: ...
+    def __getattr__(name: str) -> Any: ...

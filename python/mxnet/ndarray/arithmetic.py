@@ -9,8 +9,21 @@ from . import _internal, op
 from .ndarray import NDArray
 
 __all__ = [
-    "add", "divide", "equal", "greater", "greater_equal", "lesser", "lesser_equal", "maximum",
-    "minimum", "modulo", "multiply", "not_equal", "power", "subtract", "true_divide",
+    "add",
+    "divide",
+    "equal",
+    "greater",
+    "greater_equal",
+    "lesser",
+    "lesser_equal",
+    "maximum",
+    "minimum",
+    "modulo",
+    "multiply",
+    "not_equal",
+    "power",
+    "subtract",
+    "true_divide",
 ]
 
 Binary = Callable[[Any, Any], Any]
@@ -49,8 +62,14 @@ greater = _checked("greater", "1 if lhs > rhs, else 0", operator.gt)
 greater_equal = _checked("greater_equal", "1 if lhs >= rhs, else 0", operator.ge)
 lesser = _checked("lesser", "1 if lhs < rhs, else 0", operator.lt)
 lesser_equal = _checked("lesser_equal", "1 if lhs <= rhs, else 0", operator.le)
-maximum = _checked("maximum", "The greater operand", _extremum(op.broadcast_maximum, _internal._maximum_scalar, max))
-minimum = _checked("minimum", "The lesser operand", _extremum(op.broadcast_minimum, _internal._minimum_scalar, min))
+maximum = _checked(
+    "maximum",
+    "The greater operand",
+    _extremum(op.broadcast_maximum, _internal._maximum_scalar, max),
+)
+minimum = _checked(
+    "minimum", "The lesser operand", _extremum(op.broadcast_minimum, _internal._minimum_scalar, min)
+)
 _power = _checked("power", "base ** exp", operator.pow)
 
 

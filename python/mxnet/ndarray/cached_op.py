@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 # These chose among MXNet's executors. Sennit has one, which always plans its memory.
 _PERFORMANCE_HINTS = frozenset(
-    "static_alloc static_shape inline_limit forward_bulk_size backward_bulk_size data_indices param_indices is_dynamic".split()
+    "static_alloc static_shape inline_limit forward_bulk_size backward_bulk_size "
+    "data_indices param_indices is_dynamic".split()
 )
 
 
@@ -22,7 +23,9 @@ class CachedOp:
 
     def __init__(self, sym: "Symbol", flags: Iterable[tuple[str, Any]] = ()) -> None:
         if unknown := dict(flags).keys() - _PERFORMANCE_HINTS:
-            raise MXNetError(f"unknown flags {sorted(unknown)}; there are {sorted(_PERFORMANCE_HINTS)}")
+            raise MXNetError(
+                f"unknown flags {sorted(unknown)}; there are {sorted(_PERFORMANCE_HINTS)}"
+            )
         self._symbol = sym
         self._graph = _core.CachedOp(sym.handle)
 

@@ -11,7 +11,9 @@ from . import _internal
 from .ndarray import NDArray, require_dense
 
 
-def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None) -> NDArray:
+def empty(
+    shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None
+) -> NDArray:
     """An array whose values are undefined until they are written."""
     require_dense(stype)
     return _core.empty(shape, mx_real_t if dtype is None else dtype, ctx or current_context())
@@ -20,20 +22,30 @@ def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
     """A copy of anything that NumPy takes as an array. Only an NDArray passes on its own type."""
     if isinstance(source_array, NDArray):
-        return source_array.copyto(empty(source_array.shape, ctx, source_array.dtype if dtype is None else dtype))
+        return source_array.copyto(
+            empty(source_array.shape, ctx, source_array.dtype if dtype is None else dtype)
+        )
     dtype = mx_real_t if dtype is None else DTYPES[dtype_flag(dtype)]
     if dtype is BFLOAT16 and getattr(source_array, "dtype", None) != BFLOAT16:
         return array(source_array, ctx).astype(dtype)
     try:
         values = np.ascontiguousarray(source_array, dtype)
     except (TypeError, ValueError) as error:
-        raise TypeError(f"cannot make an array from this {type(source_array).__name__}: {error}") from None
+        raise TypeError(
+            f"cannot make an array from this {type(source_array).__name__}: {error}"
+        ) from None
     result = empty(values.shape, ctx, dtype)
     _core.copy_from_host(result, values)
     return result
 
 
-def zeros(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None, **kwargs: Any) -> NDArray:
+def zeros(
+    shape: Any,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    stype: str | None = None,
+    **kwargs: Any,
+) -> NDArray:
     """An array of zeros."""
     require_dense(stype)
     return _internal._zeros(shape=shape, ctx=ctx, dtype=dtype, **kwargs)
@@ -44,13 +56,35 @@ def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, **kwargs: An
     return _internal._ones(shape=shape, ctx=ctx, dtype=dtype, **kwargs)
 
 
-def full(shape: Any, val: Any, ctx: Context | None = None, dtype: Any = mx_real_t, out: NDArray | None = None) -> NDArray:
+def full(
+    shape: Any,
+    val: Any,
+    ctx: Context | None = None,
+    dtype: Any = mx_real_t,
+    out: NDArray | None = None,
+) -> NDArray:
     """An array, new or `out`, with one value throughout."""
     result = empty(shape, ctx, dtype) if out is None else out
     result[:] = val
     return result
 
 
-def arange(start: float, stop: float | None = None, step: float = 1.0, repeat: int = 1, infer_range: bool | None = None, ctx: Context | None = None, dtype: Any = mx_real_t) -> NDArray:
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool | None = None,
+    ctx: Context | None = None,
+    dtype: Any = mx_real_t,
+) -> NDArray:
     """Values from `start` up to `stop`, each `repeat` times. `arange(n)` counts from 0."""
-    return _internal._arange(start=start, stop=stop, step=step, repeat=repeat, infer_range=bool(infer_range), ctx=ctx, dtype=dtype)
+    return _internal._arange(
+        start=start,
+        stop=stop,
+        step=step,
+        repeat=repeat,
+        infer_range=bool(infer_range),
+        ctx=ctx,
+        dtype=dtype,
+    )

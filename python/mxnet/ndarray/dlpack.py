@@ -26,7 +26,7 @@ def from_dlpack(dlpack: Any) -> NDArray:
 
 
 def from_numpy(ndarray: Any, zero_copy: bool = True) -> NDArray:
-    """An array of the same type. With `zero_copy` it takes the memory, and NumPy may only read it."""
+    """An array of the same type. With `zero_copy` it takes the memory, leaving it read-only."""
     if zero_copy and not ndarray.flags.c_contiguous:
         raise ValueError("only a C-contiguous array can be shared; pass zero_copy=False to copy it")
     if not (zero_copy and ndarray.flags.writeable):

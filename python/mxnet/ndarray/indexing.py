@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 def _is_array(item: Any) -> bool:
-    return isinstance(item, list | tuple | range | _core.ArrayBase) or (isinstance(item, np.ndarray) and item.ndim > 0)
+    return isinstance(item, list | tuple | range | _core.ArrayBase) or (
+        isinstance(item, np.ndarray) and item.ndim > 0
+    )
 
 
 def _expanded(key: Any, rank: int) -> list[Any]:
@@ -90,17 +92,23 @@ def _from_host(values: Any, dtype: Any, model: "NDArray") -> "NDArray":
 def _positions(item: Any, size: int) -> Any:
     indices = np.asarray(item)
     # MXNet programs keep indices in arrays of floats.
-    if indices.dtype.kind not in ("iuf" if isinstance(item, _core.ArrayBase) or not indices.size else "iu"):
+    if indices.dtype.kind not in (
+        "iuf" if isinstance(item, _core.ArrayBase) or not indices.size else "iu"
+    ):
         raise IndexError(f"an NDArray cannot be indexed with an array of {indices.dtype}")
     if indices.size and not (-size <= indices.min() and indices.max() < size):
-        raise IndexError(f"indices from {indices.min()} to {indices.max()} do not fit an axis of size {size}")
+        raise IndexError(
+            f"indices from {indices.min()} to {indices.max()} do not fit an axis of size {size}"
+        )
     return indices.astype(np.int64) % max(size, 1)
 
 
 def _gather(array: "NDArray", items: list[Any]) -> "NDArray":
     """NumPy's advanced indexing, in which integers count as arrays."""
     axes = [axis for axis, item in enumerate(items) if not isinstance(item, slice | None)]
-    part = read(array, tuple(slice(None) if axis in axes else item for axis, item in enumerate(items)))
+    part = read(
+        array, tuple(slice(None) if axis in axes else item for axis, item in enumerate(items))
+    )
     sizes = [part.shape[axis] for axis in axes]
     indices = [_positions(items[axis], size) for axis, size in zip(axes, sizes, strict=True)]
     try:
@@ -109,7 +117,10 @@ def _gather(array: "NDArray", items: list[Any]) -> "NDArray":
         raise IndexError(f"the index arrays do not match: {error}") from None
     first = axes[0]
     if axes[-1] - first >= len(axes):  # Separated axes move to the front.
-        part, first = op.transpose(part, axes + [axis for axis in range(part.ndim) if axis not in axes]), 0
+        part, first = (
+            op.transpose(part, axes + [axis for axis in range(part.ndim) if axis not in axes]),
+            0,
+        )
     merged = (*part.shape[:first], math.prod(sizes), *part.shape[first + len(axes) :])
     return op.take(_core.view(part, merged, 0), _from_host(flat, np.int64, array), axis=first)
 
@@ -131,7 +142,9 @@ def read(array: "NDArray", key: Any) -> "NDArray":
 
 def _fitted(value: Any, shape: tuple[int, ...], target: "NDArray") -> "NDArray":
     """The value as an array of that shape, with the target's type and device."""
-    array: Any = value if isinstance(value, _core.ArrayBase) else _from_host(value, target.dtype, target)
+    array: Any = (
+        value if isinstance(value, _core.ArrayBase) else _from_host(value, target.dtype, target)
+    )
     array = array.as_in_context(target.context).astype(target.dtype, copy=False)
     surplus = array.ndim - len(shape)
     if surplus > 0 and math.prod(array.shape[:surplus]) == 1:

@@ -37,7 +37,7 @@ class NDArray(_core.ArrayBase):
         return "default"
 
     @property
-    def T(self) -> "NDArray":  # noqa: N802
+    def T(self) -> "NDArray":
         """A copy with the axes reversed; the array itself if it has only one."""
         return self if self.ndim < 2 else op.transpose(self)
 
@@ -105,7 +105,9 @@ class NDArray(_core.ArrayBase):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         if copy is False:
-            raise ValueError("an NDArray becomes a NumPy array by copying; use from_dlpack to share")
+            raise ValueError(
+                "an NDArray becomes a NumPy array by copying; use from_dlpack to share"
+            )
         return self.asnumpy() if dtype is None else self.asnumpy().astype(dtype, copy=False)
 
     def astype(self, dtype: Any, copy: bool = True) -> "NDArray":
@@ -151,7 +153,7 @@ class NDArray(_core.ArrayBase):
         return self._reshaped(op.expand_dims(self, axis), inplace)
 
     def flatten(self, inplace: bool = False) -> "NDArray":
-        """With all axes after the first merged. The result shares the memory if `inplace` is set."""
+        """With all axes after the first merged. This shares the memory if `inplace` is set."""
         return self._reshaped(op.flatten(self), inplace)
 
     def squeeze(self, axis: Any = None, inplace: bool = False) -> "NDArray":
@@ -161,7 +163,9 @@ class NDArray(_core.ArrayBase):
     def broadcast_to(self, shape: Any) -> "NDArray":
         """A copy, repeated along its axes of size 1 and along new leading ones."""
         padded = (1,) * (len(shape) - self.ndim) + self.shape
-        if len(padded) != len(shape) or any(size not in (1, new) and new for size, new in zip(padded, shape, strict=True)):
+        if len(padded) != len(shape) or any(
+            size not in (1, new) and new for size, new in zip(padded, shape, strict=True)
+        ):
             raise ValueError(f"cannot broadcast shape {self.shape} to {tuple(shape)}")
         return op.broadcast_to(_core.view(self, padded, 0), shape=tuple(shape))
 
@@ -178,7 +182,9 @@ class NDArray(_core.ArrayBase):
         """The same memory, without the history that autograd recorded."""
         return _core.detach(self)
 
-    def backward(self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True) -> None:
+    def backward(
+        self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True
+    ) -> None:
         """`autograd.backward` with this array as the only head."""
         autograd.backward(self, out_grad, retain_graph, train_mode)
 
@@ -190,7 +196,14 @@ class NDArray(_core.ArrayBase):
         """A DLPack capsule for the memory, once all reads and writes have ended."""
         return _core.to_dlpack(self, True, False)
 
-    def __dlpack__(self, *, stream: Any = None, max_version: tuple[int, int] | None = None, dl_device: Any = None, copy: bool | None = None) -> Any:
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> Any:
         if stream is not None or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("an NDArray is shared on its own device only, and on no stream")
         versioned = max_version is not None and max_version[0] >= 1

@@ -1,6 +1,6 @@
 """Graphs of operators, which can be saved, inspected and bound to arrays."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _internal, image, op, random
 from .creation import Group, Variable, arange, full, load, load_json, ones, var, zeros
@@ -8,6 +8,5 @@ from .op import *  # noqa: F403
 from .symbol import Symbol, maximum, minimum, pow, power
 
 if TYPE_CHECKING:
-    from .._operators import Function
 
-    def __getattr__(name: str) -> Function: ...
+    def __getattr__(name: str) -> Any: ...

@@ -49,7 +49,7 @@ def var(
 Variable = var
 
 
-def Group(symbols: Iterable[Symbol]) -> Symbol:  # noqa: N802
+def Group(symbols: Iterable[Symbol]) -> Symbol:
     """One symbol with the outputs of all."""
     parts = list(symbols)
     if not parts or not all(isinstance(part, Symbol) for part in parts):
@@ -88,6 +88,22 @@ def full(shape: Any, val: float, dtype: Any = None, **kwargs: Any) -> Symbol:
     return _internal._full(shape=shape, dtype=_or_float32(dtype), value=float(val), **kwargs)
 
 
-def arange(start: float, stop: float | None = None, step: float = 1.0, repeat: int = 1, infer_range: bool = False, name: str | None = None, dtype: Any = None) -> Symbol:
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool = False,
+    name: str | None = None,
+    dtype: Any = None,
+) -> Symbol:
     """Values from `start` up to `stop`, each `repeat` times. `arange(n)` counts from 0."""
-    return _internal._arange(start=start, stop=stop, step=step, repeat=repeat, infer_range=infer_range, name=name, dtype=_or_float32(dtype))
+    return _internal._arange(
+        start=start,
+        stop=stop,
+        step=step,
+        repeat=repeat,
+        infer_range=infer_range,
+        name=name,
+        dtype=_or_float32(dtype),
+    )

@@ -1,13 +1,12 @@
 """The image operators, on symbols."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .register import populate
 
 if TYPE_CHECKING:
-    from .._operators import Function
 
-    def __getattr__(name: str) -> Function: ...
+    def __getattr__(name: str) -> Any: ...
 
 
 populate(__name__)

@@ -98,7 +98,9 @@ class Symbol:
     def __getitem__(self, index: int | str | builtins.slice) -> "Symbol":
         """An output by its position or its name, or a group of them."""
         if isinstance(index, builtins.slice):
-            return Symbol(_core.Symbol.group([self.handle.output(each) for each in range(len(self))[index]]))
+            return Symbol(
+                _core.Symbol.group([self.handle.output(each) for each in range(len(self))[index]])
+            )
         if isinstance(index, str):
             names = self.list_outputs()
             if names.count(index) != 1:
@@ -150,7 +152,9 @@ class Symbol:
 
     def attr_dict(self) -> dict[str, dict[str, str]]:
         """`list_attr` for every node of the graph that has any, by the node's name."""
-        return {name: _with_bare_names(each) for name, each in self.handle.node_attributes() if each}
+        return {
+            name: _with_bare_names(each) for name, each in self.handle.node_attributes() if each
+        }
 
     def _set_attr(self, **annotations: str) -> None:
         for key, value in checked(annotations).items():
@@ -191,7 +195,9 @@ class Symbol:
     def _known(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         known = self._by_name(args, kwargs, self.list_arguments())
         if unknown := known.keys() - set(self.list_inputs()):
-            raise MXNetError(f"the symbol has no inputs named {sorted(unknown)}; it has {self.list_inputs()}")
+            raise MXNetError(
+                f"the symbol has no inputs named {sorted(unknown)}; it has {self.list_inputs()}"
+            )
         return known
 
     def _split(self, inputs: list[Any], outputs: list[Any]) -> Inferred:
@@ -200,7 +206,9 @@ class Symbol:
         return arguments, outputs, [fact for fact, (_, is_state) in pairs if is_state]
 
     def _undetermined(self, shapes: list[tuple[Any, bool]]) -> list[str]:
-        return [name for name, (_, known) in zip(self.list_inputs(), shapes, strict=True) if not known]
+        return [
+            name for name, (_, known) in zip(self.list_inputs(), shapes, strict=True) if not known
+        ]
 
     def infer_shape(self, *args: Any, **kwargs: Any) -> Inferred:
         """The shapes of the arguments, the outputs and the auxiliary states, from some of them.
@@ -210,7 +218,10 @@ class Symbol:
         inputs, outputs = self.handle.infer_shapes(self._known(args, kwargs))
         if all(known for _, known in inputs + outputs):
             return self._split([shape for shape, _ in inputs], [shape for shape, _ in outputs])
-        warnings.warn(f"cannot infer the shapes of {self._undetermined(inputs) or 'the outputs'}", stacklevel=2)
+        warnings.warn(
+            f"cannot infer the shapes of {self._undetermined(inputs) or 'the outputs'}",
+            stacklevel=2,
+        )
         return None, None, None
 
     def infer_shape_partial(self, *args: Any, **kwargs: Any) -> Inferred:
@@ -224,7 +235,11 @@ class Symbol:
         if all(dtype is not None for dtypes in inferred for dtype in dtypes):
             return inferred
         names = self.list_arguments() + self.list_auxiliary_states()
-        missing = [name for name, dtype in zip(names, inferred[0] + inferred[2], strict=True) if dtype is None]
+        missing = [
+            name
+            for name, dtype in zip(names, inferred[0] + inferred[2], strict=True)
+            if dtype is None
+        ]
         warnings.warn(f"cannot infer the types of {missing}", stacklevel=2)
         return None, None, None
 
@@ -250,13 +265,23 @@ class Symbol:
 
 def _with_bare_names(attributes: dict[str, str]) -> dict[str, str]:
     """Also offers `__lr_mult__` and its like as `lr_mult`."""
-    bare = {key: attributes[f"__{key}__"] for key in _core.bare_annotations if f"__{key}__" in attributes}
+    bare = {
+        key: attributes[f"__{key}__"]
+        for key in _core.bare_annotations
+        if f"__{key}__" in attributes
+    }
     return attributes | bare
 
 
-def _either_order(name: str, method: Callable[[Symbol, Any], Any], left: Any, right: Any, on_numbers: Callable[[Any, Any], Any]) -> Any:
+def _either_order(
+    name: str,
+    method: Callable[[Symbol, Any], Any],
+    left: Any,
+    right: Any,
+    on_numbers: Callable[[Any, Any], Any],
+) -> Any:
     if not all(isinstance(each, (Symbol, *numeric_types)) for each in (left, right)):
-        raise TypeError(f"{name} takes symbols and numbers, not {type(left).__name__} and {type(right).__name__}")
+        raise TypeError(f"{name} takes symbols and numbers, not {left!r} and {right!r}")
     if isinstance(left, Symbol):
         return method(left, right)
     return method(right, left) if isinstance(right, Symbol) else on_numbers(left, right)
@@ -277,7 +302,7 @@ def power(base: Any, exp: Any) -> Any:
     return base**exp
 
 
-pow = power  # noqa: A001
+pow = power
 
 _operators.add_methods(Symbol, op)
 _core.set_symbol_class(Symbol)

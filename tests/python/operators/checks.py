@@ -42,7 +42,9 @@ def check_inputs(case, dtype, seen, overwritten=None):
 def check_gradient(case, dtype, seen, position, request):
     arrays, gradient = sample(case, dtype, seen.seed), seen.gradients[position]
     what = f"gradient of input {position} in {dtype}, grad_req={request}"
-    assert (gradient.shape, gradient.dtype) == (arrays[position].shape, arrays[position].dtype), what
+    assert (gradient.shape, gradient.dtype) == (arrays[position].shape, arrays[position].dtype), (
+        what
+    )
     if request == "null":
         assert np.all(gradient == PRIOR_GRADIENT), what
         return
@@ -50,7 +52,9 @@ def check_gradient(case, dtype, seen, position, request):
     relative = expected.relative_error(case, dtype, Error.SUM)
     if case.traits.gradient:
         head = expected.head(case, dtype)
-        wanted = expected.apply(case, case.traits.gradient, head, seen.outputs[0], *arrays)[position]
+        wanted = expected.apply(case, case.traits.gradient, head, seen.outputs[0], *arrays)[
+            position
+        ]
     else:
         directions, wanted = expected.slopes(case, dtype, seen.seed, position)
         gradient, relative = directions @ gradient.ravel(), relative + expected.FIRST_ERROR

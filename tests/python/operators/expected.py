@@ -121,7 +121,9 @@ def curvature(case, dtype, first, second):
     """The second derivative of sum(head * output ** 2) along two {position: direction} moves."""
 
     def squared(along_first, along_second):
-        steps = {n: SECOND_STEP * (along_first * first[n] + along_second * second[n]) for n in first}
+        steps = {
+            n: SECOND_STEP * (along_first * first[n] + along_second * second[n]) for n in first
+        }
         return evaluate(case, moved(sample(case, dtype), steps))[0] ** 2
 
     mixed = (squared(1, 1) - squared(1, -1)) - (squared(-1, 1) - squared(-1, -1))

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-import mxnet as mx
 import numpy as np
+
+import mxnet as mx
 
 from . import expected
 from .record import sample
@@ -134,7 +135,9 @@ class Bound(Route):
     def prepare(self):
         graph, names = self.graph(), input_names(self.case)
         named = dict(zip(names, self.arrays, strict=True))
-        gradients = {position: mx.nd.zeros_like(self.arrays[position]) for position in self.requests}
+        gradients = {
+            position: mx.nd.zeros_like(self.arrays[position]) for position in self.requests
+        }
         self.executor = graph.bind(
             self.ctx,
             args={name: named[name] for name in graph.list_arguments()},

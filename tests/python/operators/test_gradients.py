@@ -1,8 +1,9 @@
 """First and second derivatives, and grad_req on every route."""
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 
 from . import expected
 from .checks import all_written, check_run

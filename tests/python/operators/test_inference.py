@@ -1,7 +1,8 @@
 """Shape and type inference, with everything known and with parts missing."""
 
-import mxnet as mx
 import numpy as np
+
+import mxnet as mx
 
 from . import expected
 from .routes import input_names, symbol
@@ -97,7 +98,9 @@ def test_types(case):
         types = [np.dtype(each.type_for(dtype)).type for each in case.inputs]
         inputs = dict(zip(input_names(case), types, strict=True))
         outputs = [np.dtype(each).type for each in expected.result_types(case, dtype)]
-        implied = [n for n, x in enumerate(case.inputs) if n in case.traits.from_inputs and not x.constant]
+        implied = [
+            n for n, x in enumerate(case.inputs) if n in case.traits.from_inputs and not x.constant
+        ]
         for known in (inputs, without(inputs, implied)):
             assert by_name(graph, graph.infer_type(**known)) == (inputs, outputs), known
 

@@ -3,9 +3,10 @@
 import re
 from dataclasses import replace
 
-import mxnet as mx
 import numpy as np
 import pytest
+
+import mxnet as mx
 
 from . import expected
 from .families import RECORDS

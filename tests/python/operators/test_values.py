@@ -1,7 +1,8 @@
 """Eager results: in every dtype, into `out=`, and on a simulated device."""
 
-import mxnet as mx
 import numpy as np
+
+import mxnet as mx
 
 from . import expected
 from .checks import all_written, check_inputs, check_outputs, check_run

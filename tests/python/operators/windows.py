@@ -21,6 +21,8 @@ def taps(padded, kernel, stride, dilate):
     for offset in np.ndindex(*kernel):
         region = [
             slice(at * gap, size - (extent - 1 - at) * gap, step)
-            for at, size, extent, step, gap in zip(offset, sizes, kernel, stride, dilate, strict=True)
+            for at, size, extent, step, gap in zip(
+                offset, sizes, kernel, stride, dilate, strict=True
+            )
         ]
         yield offset, padded[(..., *region)]

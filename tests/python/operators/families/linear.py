@@ -45,7 +45,9 @@ def filters(shape, count, kernel, **attributes):
     weight = signed(count, *kernel, depth) if channels_last else signed(count, depth, *kernel)
     inputs = [signed(*shape), weight] + ([] if attributes.get("no_bias") else [signed(count)])
     case = call(*inputs, kernel=kernel, num_filter=count, **attributes)
-    return case.but(departs="it has channels-last convolution only on GPUs" if channels_last else "")
+    return case.but(
+        departs="it has channels-last convolution only on GPUs" if channels_last else ""
+    )
 
 
 IMAGES = (2, 2, 5, 6)

@@ -84,7 +84,9 @@ RECORDS = [
     optimizer("sgd_update", sgd, [], {}),
     optimizer("sgd_mom_update", sgd_momentum, [signed], MOMENTUM),
     optimizer("mp_sgd_update", with_master_weight(sgd), [master], {}, **MIXED),
-    optimizer("mp_sgd_mom_update", with_master_weight(sgd_momentum), [master] * 2, MOMENTUM, **MIXED),
+    optimizer(
+        "mp_sgd_mom_update", with_master_weight(sgd_momentum), [master] * 2, MOMENTUM, **MIXED
+    ),
     optimizer(
         "adam_update", adam, [signed, positive], {"beta1": 0.5, "beta2": 0.75, "epsilon": 0.0625}
     ),

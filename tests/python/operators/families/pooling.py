@@ -25,7 +25,9 @@ def pooling(x, kernel=(), pool_type="max", global_pool=False, layout=None, **att
     convention = attributes.get("pooling_convention", "valid")
 
     def windows(values, in_padding, beyond):
-        padded = np.pad(values, [(0, 0), (0, 0), *((p, p) for p in pad)], constant_values=in_padding)
+        padded = np.pad(
+            values, [(0, 0), (0, 0), *((p, p) for p in pad)], constant_values=in_padding
+        )
         axes = zip(padded.shape[2:], kernel, stride, strict=True)
         extra = [(0, 0), (0, 0), *((0, overhang(*axis, convention)) for axis in axes)]
         padded = np.pad(padded, extra, constant_values=beyond)

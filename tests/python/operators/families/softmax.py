@@ -148,7 +148,11 @@ RECORDS = [
             ),
             *(
                 call(
-                    MAPS, indices(-1, 3, 2, 4), multi_output=True, use_ignore=True, normalization=each
+                    MAPS,
+                    indices(-1, 3, 2, 4),
+                    multi_output=True,
+                    use_ignore=True,
+                    normalization=each,
                 )
                 for each in NORMALIZATIONS
             ),
