@@ -34,7 +34,7 @@ def add(recorded: bool) -> Result:
         nd.waitall()
 
     with autograd.record() if recorded else autograd.pause():
-        elapsed = median_seconds(adds, budget=0.5)
+        elapsed = median_seconds(adds, budget=3)
         total = a + b
     if recorded:
         total.backward()

@@ -22,7 +22,7 @@ def add(recorded: bool) -> Result:
         for _ in range(inputs.ADDS_PER_SAMPLE):
             a + b
 
-    elapsed = median_seconds(adds, budget=0.5)
+    elapsed = median_seconds(adds, budget=3)
     total = a + b
     require(total.requires_grad == recorded, "a + b was not recorded as asked")
     return Result(elapsed / inputs.ADDS_PER_SAMPLE, total.tolist())

@@ -15,9 +15,11 @@ Maker = Callable[[_core.Operator, str], Function]
 
 # The operators that are also methods of NDArray and Symbol.
 METHODS = """
-    abs argmax broadcast_to clip exp expand_dims flatten log log_softmax max mean min one_hot
-    ones_like pick relu reshape reshape_like sigmoid sign slice slice_axis softmax sqrt square
-    squeeze sum take tanh transpose zeros_like
+    abs arccos arccosh arcsin arcsinh arctan arctanh argmax broadcast_to cbrt ceil clip cos cosh
+    degrees exp expand_dims expm1 fix flatten floor log log10 log1p log2 log_softmax max mean min
+    one_hot ones_like pick radians rcbrt reciprocal relu reshape reshape_like rint round rsqrt
+    sigmoid sign sin sinh slice slice_axis softmax sqrt square squeeze sum take tan tanh transpose
+    trunc zeros_like
 """.split()
 
 

@@ -84,6 +84,7 @@ void BindSymbols(nb::module_& m) {
                     return About(name, [&] { return FromJson(text); });
                   })
       .def("to_json", ToJson)
+      .def("without_amp_casts", &Symbol::WithoutAmpCasts)
       .def("__len__", [](const Symbol& symbol) { return symbol.outputs().size(); })
       .def("output",
            [](const Symbol& symbol, size_t index) { return Symbol({symbol.outputs().at(index)}); })

@@ -61,12 +61,13 @@ Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted,
 
   for (size_t position = forward.nodes.size(); position-- > 0;) {
     const Graph::Node& node = forward.nodes[position];
-    const ValueId output = node.outputs[0];
-    if (!cotangents[output] || !active[output]) continue;
+    const std::vector<Value> incoming = Lookup(cotangents, node.outputs);
+    if (!active[node.outputs[0]] || std::ranges::none_of(incoming, &Value::operator bool)) continue;
     const std::string label = "the gradient of " + (node.label ? *node.label : "a graph");
     b.SetLabel(label);
     const std::vector<Value> inputs = Lookup(values, node.inputs);
-    const GradientArgs args{inputs, values[output], cotangents[output]};
+    const std::vector<Value> outputs = Lookup(values, node.outputs);
+    const GradientArgs args{inputs, outputs[0], incoming[0], outputs, incoming};
     About(label, [&] {
       for (size_t i = 0; i < inputs.size(); ++i) {
         if (active[node.inputs[i]]) add(node.inputs[i], node.primitive->Gradient(b, args, i));

@@ -80,13 +80,6 @@ struct StackAttrs {
   }
 };
 
-void InferStack(const StackAttrs& /*a*/, ShapeFacts& shapes) {
-  for (size_t i = 1; i < shapes.inputs().size(); ++i) {
-    shapes.SetInput(i, shapes.input(0));
-    shapes.SetInput(0, shapes.input(i));
-  }
-}
-
 Value LowerStack(OpBuilder& /*b*/, const StackAttrs& a, Values in) {
   Dims shape = in[0].shape();
   const size_t axis = NormalizeAxis(a.axis, shape.size() + 1);
@@ -124,7 +117,7 @@ const OperatorFamily kFamily([] {
 
   Define<StackAttrs>("stack", "Joins arrays of one shape along a new axis.")
       .Variadic("data")
-      .Shapes(InferStack)
+      .Shapes([](const StackAttrs& /*a*/, ShapeFacts& shapes) { shapes.TieInputs(); })
       .Lower(LowerStack);
 
   Define("_image_to_tensor",

@@ -83,6 +83,11 @@ void Parse(std::string_view text, OptionalIntegers& value) {
   value = IsNone(text) ? OptionalIntegers() : ParseItems<std::optional<int64_t>>(text);
 }
 
+void Parse(std::string_view text, Numbers& value) { value = ParseNumbers(text); }
+void Parse(std::string_view text, ScalarTuple& value) { value = ParseItems<Scalar>(text); }
+
+std::string NameOfType(const Numbers* /*field*/) { return "tuple of float"; }
+std::string NameOfType(const ScalarTuple* /*field*/) { return "tuple of float"; }
 std::string NameOfType(const bool* /*field*/) { return "bool"; }
 std::string NameOfType(const int64_t* /*field*/) { return "int"; }
 std::string NameOfType(const double* /*field*/) { return "float"; }
@@ -101,8 +106,8 @@ template <class T>
 void ForEachNumber(const T& value, FunctionRef<void(double)> check) {
   if constexpr (std::is_arithmetic_v<T>) {
     check(static_cast<double>(value));
-  } else if constexpr (std::is_same_v<T, Shape>) {
-    for (const int64_t item : value) check(static_cast<double>(item));
+  } else if constexpr (std::is_same_v<T, Shape> || std::is_same_v<T, Numbers>) {
+    for (const auto item : value) check(static_cast<double>(item));
   } else if constexpr (requires { value.has_value(); }) {
     if (value) ForEachNumber(*value, check);
   }
@@ -126,6 +131,8 @@ int64_t ParseInteger(std::string_view text) {
 Shape ParseTuple(std::string_view text) {
   return IsNone(text) ? Shape() : ParseItems<int64_t>(text);
 }
+
+Numbers ParseNumbers(std::string_view text) { return ParseItems<double>(text); }
 
 std::string Attribute::TypeName() const {
   std::string name = std::visit([](const auto* field) { return NameOfType(field); }, field_);

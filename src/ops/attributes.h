@@ -20,6 +20,10 @@ using Attributes = std::map<std::string, std::string, std::less<>>;
 // A tuple that may hold None.
 using OptionalIntegers = SmallVector<std::optional<int64_t>, 5>;
 
+// Tuples of numbers. Those of the second kind may change from call to call, as a Scalar may.
+using Numbers = SmallVector<double, 5>;
+using ScalarTuple = SmallVector<Scalar, 5>;
+
 // Names of the form __name__ annotate a symbol's node, and are not the operator's concern.
 bool IsAnnotation(std::string_view name);
 
@@ -27,11 +31,12 @@ bool IsAnnotation(std::string_view name);
 double ParseNumber(std::string_view text);
 int64_t ParseInteger(std::string_view text);
 Shape ParseTuple(std::string_view text);  // None is the empty tuple.
+Numbers ParseNumbers(std::string_view text);
 
 // One setting, tied to the field that receives it.
 class Attribute {
  public:
-  using Field = std::variant<bool*, int64_t*, double*, Scalar*, Shape*, OptionalIntegers*, DType*,
+  using Field = std::variant<bool*, int64_t*, double*, Scalar*, Shape*, OptionalIntegers*, Numbers*, ScalarTuple*, DType*,
                              std::string*, std::optional<bool>*, std::optional<int64_t>*,
                              std::optional<double>*, std::optional<Shape>*, std::optional<DType>*,
                              std::optional<std::string>*>;
@@ -58,10 +63,9 @@ class Attribute {
   std::optional<std::string_view> default_text() const { return default_; }
   std::string_view doc() const { return doc_; }
   std::string TypeName() const;
-  // Null unless the field is a Scalar.
-  Scalar* scalar() const {
-    return std::holds_alternative<Scalar*>(field_) ? std::get<Scalar*>(field_) : nullptr;
-  }
+  // Null unless the field is a T.
+  template <class T>
+  T* FieldAs() const { return std::holds_alternative<T*>(field_) ? std::get<T*>(field_) : nullptr; }
 
   void Store(std::string_view text) const;
 

@@ -4,6 +4,7 @@
 #include "ops/define.h"
 #include "prim/map.h"
 #include "prim/movement.h"
+#include "prim/reduce.h"
 
 namespace sennit {
 namespace {
@@ -110,6 +111,35 @@ Value Swapped(Operand a, Operand b) {
   return Call<F>(b, a);
 }
 
+template <class F>
+Value Logical(Operand a, Operand b) {
+  const Value model = a.value ? a.value : b.value;
+  const auto truth = [&](const Operand& x) { return IsNonzero(x.value ? x.value : Full(model.builder(), {model.dtype(), {}}, x.number)); };
+  return Call<F>(truth(a), truth(b));
+}
+
+struct AllCloseAttrs {
+  double rtol, atol;
+  bool equal_nan;
+
+  void Declare(Schema& s) {
+    s.Optional("rtol", rtol, "1e-05", "The difference allowed, as a share of abs(b).");
+    s.Optional("atol", atol, "1e-08", "The difference allowed besides.");
+    s.Optional("equal_nan", equal_nan, "True", "Whether NaN is close to NaN.");
+  }
+};
+
+Value LowerAllClose(OpBuilder& /*b*/, const AllCloseAttrs& a, Values in) {
+  const Value x = Cast(in[0], DType::kFloat64);
+  const Value y = Cast(in[1], DType::kFloat64);
+  // An infinity is close only to itself. y - y makes its tolerance NaN.
+  const Value tolerance = a.atol + a.rtol * Call<fn::Abs>(y) + (y - y);
+  Value close = Call<fn::Equal>(x, y) + Call<fn::LessEqual>(Call<fn::Abs>(x - y), tolerance);
+  if (a.equal_nan) close = close + Call<fn::NotEqual>(x, x) * Call<fn::NotEqual>(y, y);
+  const Value misses = Sum(Reshape(Call<fn::Equal>(close, 0), {Product(x.shape())}), {0});
+  return Cast(Call<fn::Equal>(misses, 0), DType::kUInt8);
+}
+
 void InferWhere(const NoAttrs& /*a*/, ShapeFacts& shapes) {
   shapes.Tie(1, 2);
   const PartialSizes* condition = shapes.input(0).Ranked();
@@ -124,7 +154,7 @@ void InferWhere(const NoAttrs& /*a*/, ShapeFacts& shapes) {
 Value LowerWhere(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
   Value condition = in[0];
   if (condition.dtype() != in[1].dtype())
-    condition = Cast(Call<fn::NotEqual>(condition, 0), in[1].dtype());
+    condition = Cast(IsNonzero(condition), in[1].dtype());
   if (condition.rank() < in[1].rank()) condition = AlongAxis(condition, 0, in[1].rank());
   return Call<fn::Select>(condition, in[1], in[2]);
 }
@@ -173,6 +203,21 @@ const OperatorFamily kFamily([] {
       .Regular("greater_equal", "_Greater_Equal");
   Binary("1 if {} < {}, else 0", Call<fn::Less>).Regular("lesser", "_Lesser");
   Binary("1 if {} <= {}, else 0", Call<fn::LessEqual>).Regular("lesser_equal", "_Lesser_Equal");
+  Binary("sqrt({}**2 + {}**2)", Call<fn::Hypot>).Regular("hypot", "_Hypot");
+  Binary("1 if neither {} nor {} is 0, else 0", Logical<fn::Minimum>).Regular("logical_and", "_Logical_And");
+  Binary("0 if both {} and {} are 0, else 1", Logical<fn::Maximum>).Regular("logical_or", "_Logical_Or");
+  Binary("1 if just one of {} and {} is 0, else 0", Logical<fn::NotEqual>).Regular("logical_xor", "_Logical_Xor");
+  Binary("{} + {}", Call<fn::Add>).SameShape("_grad_add", {});
+  Binary("{0}, whatever {1} holds", [](Operand a, Operand /*b*/) { return a.value; }).SameShape("_identity_with_attr_like_rhs", {});
+
+  Define<AllCloseAttrs>("_contrib_allclose", "1, as a uint8, if every element of a is close to that of b, and otherwise 0.")
+      .Inputs({"a", "b"})
+      .Shapes([](const AllCloseAttrs& /*a*/, ShapeFacts& shapes) { shapes.TieInputs(); })
+      .Types([](const AllCloseAttrs& /*a*/, TypeFacts& types) {
+        types.TieInputs();
+        types.SetOutput(0, DType::kUInt8);
+      })
+      .Lower(LowerAllClose);
 
   Define("where",
          "x where the condition is not 0, and y elsewhere. A condition with one axis chooses whole "

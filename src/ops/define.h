@@ -20,8 +20,9 @@ struct OperatorFamily {
 Operator& NewOperator(std::string name, std::string doc);
 
 // A learned input. Inference caches what it derives from these, such as packed weights.
-inline InputSpec Parameter(const char* name) {
-  InputSpec input(name);
+inline InputSpec Parameter(std::string name, std::string_view initializer = {}) {
+  InputSpec input(std::move(name));
+  input.initializer = initializer;
   input.is_parameter = true;
   return input;
 }
@@ -35,11 +36,17 @@ InputSpec When(Flag A::* flag, bool value, InputSpec input) {
   return input;
 }
 
+// An input that exists only when `test(attrs)` holds.
+template <class A>
+InputSpec When(bool (A::*test)() const, InputSpec input) {
+  input.is_present = [=](const void* attrs) { return (static_cast<const A*>(attrs)->*test)(); };
+  return input;
+}
+
 // An input that the operator updates, with Builder::Assign.
-inline InputSpec State(const char* name, std::string_view initializer = {}) {
-  InputSpec input = Parameter(name);
+inline InputSpec State(std::string name, std::string_view initializer = {}) {
+  InputSpec input = Parameter(std::move(name), initializer);
   input.is_state = true;
-  input.initializer = initializer;
   return input;
 }
 
@@ -71,6 +78,21 @@ class Define {
     op_.is_variadic = true;
     return Inputs({name});
   }
+
+  // A number of inputs that the settings give. `input(attrs, i)` describes each.
+  Define& Variadic(const char* name, size_t (*count)(const A&), InputSpec (*input)(const A&, size_t)) {
+    op_.count_inputs = [=](const void* attrs) { return count(*static_cast<const A*>(attrs)); };
+    op_.variadic_input = [=](const void* attrs, size_t i) { return input(*static_cast<const A*>(attrs), i); };
+    return Variadic(name);
+  }
+
+  Define& Outputs(std::vector<std::string> names) {
+    op_.outputs = std::move(names);
+    return *this;
+  }
+
+  // Outputs named output0, output1 and so on.
+  Define& NumberedOutputs(size_t (*count)(const A&)) { return Outputs({}, count); }
 
   // `count_visible(attrs)` says how many of the outputs callers get.
   Define& Outputs(std::vector<std::string> names, size_t (*count_visible)(const A&)) {

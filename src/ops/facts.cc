@@ -37,11 +37,16 @@ void Facts<T>::SetOutput(size_t i, const T& fact) {
 }
 
 template <class T>
-void Facts<T>::Tie(size_t first, size_t last) {
+void Facts<T>::TieInputs(size_t first, size_t last) {
   for (size_t i = first + 1; i <= last; ++i) {
     SetInput(i, inputs_[first]);
     SetInput(first, inputs_[i]);
   }
+}
+
+template <class T>
+void Facts<T>::Tie(size_t first, size_t last) {
+  TieInputs(first, last);
   SetOutput(0, inputs_[first]);
   for (size_t i = first; i <= last; ++i) SetInput(i, outputs_[0]);
 }

@@ -32,7 +32,10 @@ class Facts {
   void SetInput(size_t i, const T& fact);
   void SetOutput(size_t i, const T& fact);
 
-  // The inputs from `first` up to `last`, and the first output, are all alike.
+  // The inputs from `first` to `last` are all alike.
+  void TieInputs(size_t first, size_t last);
+  void TieInputs() { TieInputs(0, inputs_.size() - 1); }
+  // So is the first output.
   void Tie(size_t first, size_t last);
   void TieAll() { Tie(0, inputs_.size() - 1); }
 

@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace sennit {
+namespace {
+
+// Bounds on counts that come from settings, and so perhaps from a damaged file.
+constexpr size_t kMaxMadeInputs = 1024;
+constexpr size_t kMaxOutputs = 1 << 20;
+
+}  // namespace
 
 Operation::Operation(const Operator& op, const Attributes& attributes, size_t num_inputs,
                      Scalars scalars)
@@ -10,14 +17,17 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
   Schema schema;
   attrs_ = op.declare(schema);
   if (op.is_variadic) {
-    Require(num_inputs > 0, "at least one input is needed");
     Attributes counted = attributes;
-    const std::string& count =
-        counted.try_emplace("num_args", std::to_string(num_inputs)).first->second;
+    if (op.counts_its_inputs) counted.try_emplace("num_args", std::to_string(num_inputs));
     schema.Store(counted);
-    Require(ParseInteger(count) == static_cast<int64_t>(num_inputs),
-            "num_args is {}, but there are {} inputs", count, num_inputs);
-    for (size_t i = 0; i < num_inputs; ++i) inputs_.emplace_back(fmt::format("arg{}", i));
+    const size_t needed = op.count_inputs ? op.count_inputs(attrs_.get()) : ParseInteger(counted.at("num_args"));
+    // A symbol makes variables for the inputs that have names of their own.
+    const size_t most_missing = op.variadic_input ? kMaxMadeInputs : 0;
+    Require(needed > 0, "at least one input is needed");
+    Require(needed >= num_inputs && needed - num_inputs <= most_missing, "with these settings it takes {} inputs, not {}", needed, num_inputs);
+    for (size_t i = 0; i < needed; ++i) {
+      inputs_.push_back(op.variadic_input ? op.variadic_input(attrs_.get(), i) : fmt::format("arg{}", i));
+    }
   } else {
     schema.Store(attributes);
     for (const InputSpec& input : op.inputs) {
@@ -26,11 +36,18 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
   }
   size_t slot = 0;
   for (const Attribute& attribute : schema.attributes()) {
-    if (scalars == Scalars::kFromRunSettings && attribute.scalar() != nullptr)
-      attribute.scalar()->slot = slot++;
+    if (scalars == Scalars::kConstant) break;
+    if (auto* scalar = attribute.FieldAs<Scalar>()) scalar->slot = slot++;
+    auto* tuple = attribute.FieldAs<ScalarTuple>();
+    if (tuple == nullptr || !attributes.contains(attribute.name())) continue;
+    for (Scalar& item : *tuple) item.slot = static_cast<size_t>(item.value);
   }
-  num_outputs_ =
-      op.count_visible_outputs ? op.count_visible_outputs(attrs_.get()) : op.outputs.size();
+  num_outputs_ = op.count_visible_outputs ? op.count_visible_outputs(attrs_.get()) : op.outputs.size();
+  Require(num_outputs_ <= kMaxOutputs, "{} outputs are too many", num_outputs_);
+}
+
+std::string Operation::OutputName(size_t index) const {
+  return op_->outputs.empty() ? fmt::format("output{}", index) : op_->outputs[index];
 }
 
 void Operation::Infer(ShapeFacts& shapes) const {

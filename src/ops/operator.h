@@ -41,13 +41,17 @@ struct Operator {
   std::vector<std::string> aliases;
   std::string doc;
   std::vector<InputSpec> inputs;
-  bool is_variadic = false;  // Whether the one input stands for `num_args` of them.
-  std::vector<std::string> outputs = {"output"};
+  bool is_variadic = false;        // Whether the one input stands for any number of them.
+  bool counts_its_inputs = false;  // Whether its setting num_args is that number.
+  std::vector<std::string> outputs = {"output"};  // Empty if they are numbered.
   Schema schema;  // For reference only: it fills the fields of `prototype`.
   std::shared_ptr<void> prototype;
   std::vector<const Attribute*> scalars;  // In the order of their slots.
+  std::vector<std::string_view> scalar_tuples;
 
   std::function<std::shared_ptr<void>(Schema&)> declare;
+  std::function<InputSpec(const void*, size_t)> variadic_input;
+  std::function<size_t(const void*)> count_inputs;
   std::function<size_t(const void*)> count_visible_outputs;
   std::function<void(const void*, ShapeFacts&)> infer_shapes;
   std::function<void(const void*, TypeFacts&)> infer_types;
@@ -62,6 +66,8 @@ std::vector<const Operator*> ListOperators();
 // An operator with parsed settings. Its errors do not name it; callers know more, and do.
 class Operation {
  public:
+  // With kFromRunSettings, each Scalar setting gets the next slot, and the text of a ScalarTuple
+  // lists its slots.
   enum class Scalars : uint8_t { kConstant, kFromRunSettings };
 
   // `num_inputs` matters to variadic operators only.
@@ -71,6 +77,7 @@ class Operation {
   const Operator& op() const { return *op_; }
   const std::vector<InputSpec>& inputs() const { return inputs_; }
   size_t num_outputs() const { return num_outputs_; }
+  std::string OutputName(size_t index) const;
 
   // Each adds what follows from the facts so far, in any direction.
   void Infer(ShapeFacts& shapes) const;

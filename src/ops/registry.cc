@@ -23,7 +23,9 @@ const Index* DefineAll() {
   for (Operator& op : Operators()) {
     op.prototype = op.declare(op.schema);
     for (const Attribute& attribute : op.schema.attributes()) {
-      if (attribute.scalar() == nullptr) continue;
+      op.counts_its_inputs |= op.is_variadic && attribute.name() == "num_args";
+      if (attribute.FieldAs<ScalarTuple>() != nullptr) op.scalar_tuples.push_back(attribute.name());
+      if (attribute.FieldAs<Scalar>() == nullptr) continue;
       attribute.Store(attribute.default_text().value_or("0"));
       op.scalars.push_back(&attribute);
     }

@@ -11,11 +11,6 @@
 namespace sennit {
 namespace {
 
-Value WideFloats(Value x) {
-  Require(IsFloat(x.dtype()), "the data must have a floating-point type, not {}", x.dtype());
-  return Widen(x);
-}
-
 // The shift keeps exp from overflowing, and does not change the result.
 Value BelowMaximum(Value x, Value candidates, size_t axis) {
   return x - StopGradient(ReduceMax(candidates, {axis}));

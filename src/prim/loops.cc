@@ -47,6 +47,31 @@ HWY_INLINE Vector OnVector(fn::Sigmoid /*f*/, Vector x) {
   return hn::Div(one, hn::Add(one, OnVector(fn::Exp{}, hn::Neg(x))));
 }
 
+// `y`, except that the C library computes the lanes in which x lies outside (low, high).
+template <class F>
+HWY_INLINE Vector Within(float low, float high, Vector x, Vector y) {
+  const auto inside = hn::And(hn::Gt(x, hn::Set(kFloats, low)), hn::Lt(x, hn::Set(kFloats, high)));
+  if (HWY_LIKELY(hn::AllTrue(kFloats, inside))) return y;
+  float lanes[hn::MaxLanes(kFloats)];
+  hn::StoreU(x, kFloats, lanes);
+  for (float& lane : lanes) lane = F{}(lane);
+  return hn::IfThenElse(inside, y, hn::LoadU(kFloats, lanes));
+}
+
+// Beyond this, Highway's reduction of an angle loses digits.
+constexpr float kGreatestAngle = 1000;
+
+HWY_INLINE Vector OnVector(fn::Sin /*f*/, Vector x) { return Within<fn::Sin>(-kGreatestAngle, kGreatestAngle, x, hn::Sin(kFloats, x)); }
+HWY_INLINE Vector OnVector(fn::Cos /*f*/, Vector x) { return Within<fn::Cos>(-kGreatestAngle, kGreatestAngle, x, hn::Cos(kFloats, x)); }
+HWY_INLINE Vector OnVector(fn::Arctan /*f*/, Vector x) { return Within<fn::Arctan>(-kInfinity, kInfinity, x, hn::Atan(kFloats, x)); }
+HWY_INLINE Vector OnVector(fn::Expm1 /*f*/, Vector x) { return Within<fn::Expm1>(-80, 80, x, hn::Expm1(kFloats, x)); }
+HWY_INLINE Vector OnVector(fn::Log1p /*f*/, Vector x) { return Within<fn::Log1p>(-1, 1e30F, x, hn::Log1p(kFloats, x)); }
+
+HWY_INLINE Vector OnVector(fn::Softplus /*f*/, Vector x) {
+  const Vector rest = hn::Log1p(kFloats, OnVector(fn::Exp{}, hn::Neg(hn::Abs(x))));
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Add(hn::ZeroIfNegative(x), rest));
+}
+
 template <class F>
 void ApplyToVectors(int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
   auto* y = static_cast<float*>(out);

@@ -103,6 +103,11 @@ Value Cast(Value x, DType dtype) {
   return x.builder().Make<Map>({x}, std::vector{Load(x, 0), cast});
 }
 
+Value WideFloats(Value x) {
+  Require(IsFloat(x.dtype()), "the data must have a floating-point type, not {}", x.dtype());
+  return Widen(x);
+}
+
 Value Broadcast(Value x, const Dims& shape) {
   if (x.shape() == shape) return x;
   Require(MayEqual(BroadcastShapes(x.shape(), shape), shape), "cannot broadcast shape {} to {}",

@@ -85,6 +85,8 @@ Value SizeValue(Builder& b, DType dtype, const Dim& size);
 
 Value Cast(Value x, DType dtype);
 inline Value Widen(Value x) { return Cast(x, ComputeType(x.dtype())); }
+// Widens x, and refuses it unless it has a floating-point type.
+Value WideFloats(Value x);
 Value Broadcast(Value x, const Dims& shape);
 
 // At least one operand is a value, and all values have the same dtype.
@@ -94,6 +96,9 @@ Value Call(Operands... operands) {
   static_assert(sizeof...(operands) == F::kArity);
   return Call(fn::kId<F>, {Operand(operands)...});
 }
+
+// 1 where x is not 0, and 0 elsewhere.
+inline Value IsNonzero(Value x) { return Call<fn::NotEqual>(x, 0); }
 
 inline Value operator-(Value a) { return Call<fn::Negative>(a); }
 inline Value operator+(Operand a, Operand b) { return Call<fn::Add>(a, b); }

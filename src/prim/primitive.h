@@ -17,6 +17,10 @@ struct GradientArgs {
   Values inputs;
   Value output;
   Value cotangent;  // Of the output, and of the same type.
+  // For a primitive with several outputs, of which the above are the first. A cotangent that is 0
+  // is empty, but at least one is not.
+  Values outputs;
+  Values cotangents;
 };
 
 // Instances are immutable, and shared between graphs.

@@ -43,7 +43,7 @@ std::shared_ptr<const Program> CompileCall(const Operator& op, const Attributes&
 
 OperatorCall::OperatorCall(const Operator& op) : op_(op) {
   key_.Add(&op);
-  for (const Attribute* attribute : op.scalars) scalars_.push_back(attribute->scalar()->value);
+  for (const Attribute* attribute : op.scalars) scalars_.push_back(attribute->FieldAs<Scalar>()->value);
 }
 
 void OperatorCall::AddToKey(std::string_view name, std::string_view text) {
@@ -57,6 +57,13 @@ OperatorCall& OperatorCall::Set(std::string_view name, std::string_view text) {
   try {
     if (std::ranges::count(op_.scalars, name, &Attribute::name) > 0) {
       SetScalar(name, ParseNumber(text));
+    } else if (std::ranges::count(op_.scalar_tuples, name) > 0) {
+      Shape slots;
+      for (const double number : ParseNumbers(text)) {
+        slots.push_back(std::ssize(scalars_));
+        scalars_.push_back(number);
+      }
+      AddToKey(name, TupleText(slots));
     } else {
       if (name == "ctx" && op_.inputs.empty() && !text.empty()) context_ = ParseContext(text);
       AddToKey(name, text);

@@ -44,7 +44,7 @@ void Connect(Symbol::Node& node, const std::vector<Symbol>& positional,
 
 std::string Symbol::Entry::Name() const {
   if (node->is_variable()) return node->name;
-  const std::string& output = node->operation->op().outputs[index];
+  const std::string output = node->operation->OutputName(index);
   return node->name.empty() ? output : node->name + "_" + output;
 }
 
@@ -86,7 +86,7 @@ Symbol Symbol::Apply(const Operator& op, std::string name, const Attributes& set
   const Attributes own_settings = node->attributes;
   for (const auto& [key, value] : annotations) node->attributes.try_emplace(StoredKey(key), value);
   const size_t num_inputs = positional.size() + named.size();
-  if (op.is_variadic) node->attributes.try_emplace("num_args", std::to_string(num_inputs));
+  if (op.counts_its_inputs) node->attributes.try_emplace("num_args", std::to_string(num_inputs));
   About(fmt::format("{} '{}'", op.name, node->name), [&] {
     node->operation = std::make_shared<const Operation>(
         op, op.schema.attributes().empty() ? own_settings : node->attributes, num_inputs);
@@ -123,26 +123,36 @@ Symbol Symbol::Children() const {
   return result;
 }
 
-Symbol Symbol::Substitute(const std::map<std::string, Symbol>& replacements) const {
+Symbol Symbol::Copy(FunctionRef<Entry(const Entry&)> replace) const {
   const NumberedSymbol numbered(*this);
   std::vector<Entry> copies(numbered.num_values());
-  std::set<std::string> replaced;
   for (const auto& node : numbered.nodes()) {
-    if (const auto found = replacements.find(node->name);
-        node->is_variable() && found != replacements.end()) {
-      copies[numbered.ValueOf(*node, 0)] = SoleOutput(found->second, node->name);
-      replaced.insert(node->name);
-      continue;
-    }
     const auto copy = std::make_shared<Node>(*node);
     for (Entry& input : copy->inputs) input = copies[numbered.ValueOf(input)];
-    for (size_t i = 0; i < node->num_outputs(); ++i) copies[numbered.ValueOf(*node, i)] = {copy, i};
+    for (size_t i = 0; i < node->num_outputs(); ++i) copies[numbered.ValueOf(*node, i)] = replace({copy, i});
   }
-  for (const auto& [name, symbol] : replacements)
-    Require(replaced.contains(name), "the symbol has no input named {}", name);
   Symbol result;
   for (const Entry& output : outputs_) result.outputs_.push_back(copies[numbered.ValueOf(output)]);
   return result;
+}
+
+Symbol Symbol::Substitute(const std::map<std::string, Symbol>& replacements) const {
+  std::set<std::string> replaced;
+  Symbol result = Copy([&](const Entry& entry) {
+    const auto found = replacements.find(entry.node->name);
+    if (!entry.node->is_variable() || found == replacements.end()) return entry;
+    replaced.insert(found->first);
+    return SoleOutput(found->second, found->first);
+  });
+  for (const auto& [name, symbol] : replacements) Require(replaced.contains(name), "the symbol has no input named {}", name);
+  return result;
+}
+
+Symbol Symbol::WithoutAmpCasts() const {
+  return Copy([](const Entry& entry) {
+    const bool is_cast = !entry.node->is_variable() && entry.node->operation->op().name.starts_with("amp_");
+    return is_cast ? entry.node->inputs[entry.index] : entry;
+  });
 }
 
 void SuggestInitializers(const Symbol::Node& node) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "ops/operator.h"
 
 namespace sennit {
@@ -65,8 +66,13 @@ class Symbol {
 
   // A copy that shares no nodes, with the variables of these names replaced.
   Symbol Substitute(const std::map<std::string, Symbol>& replacements) const;
+  // A copy without the nodes that mixed precision inserts.
+  Symbol WithoutAmpCasts() const;
 
  private:
+  // `replace` gets the copy of each output, whose inputs are new already, and returns what to use.
+  Symbol Copy(FunctionRef<Entry(const Entry&)> replace) const;
+
   std::vector<Entry> outputs_;
 };
 

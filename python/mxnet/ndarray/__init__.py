@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import _internal, image, op, random
+from . import _internal, contrib, image, op, random
 from .arithmetic import *  # noqa: F403
 from .cached_op import CachedOp
 from .creation import arange, array, empty, full, ones, zeros

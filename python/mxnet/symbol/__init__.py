@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import _internal, image, op, random
+from . import _internal, contrib, image, op, random
 from .creation import Group, Variable, arange, full, load, load_json, ones, var, zeros
 from .op import *  # noqa: F403
-from .symbol import Symbol, maximum, minimum, pow, power
+from .symbol import Symbol, hypot, maximum, minimum, pow, power
 
 if TYPE_CHECKING:
 

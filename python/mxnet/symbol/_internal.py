@@ -1,12 +1,5 @@
 """The operators whose names begin with an underscore, on symbols."""
 
-from typing import TYPE_CHECKING, Any
-
 from .register import populate
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...
-
 
 populate(__name__)

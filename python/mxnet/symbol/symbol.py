@@ -1,6 +1,7 @@
 """The symbol class."""
 
 import builtins
+import math
 import operator
 import warnings
 from collections.abc import Callable, Iterator
@@ -117,7 +118,7 @@ class Symbol:
         return self()
 
     def __getstate__(self) -> dict[str, str]:
-        return {"handle": self.tojson()}
+        return {"handle": self.tojson(remove_amp_cast=False)}
 
     def __setstate__(self, state: dict[str, str]) -> None:
         self.handle = _core.Symbol.from_json(state["handle"].encode())
@@ -248,8 +249,8 @@ class Symbol:
         return self._split(*self.handle.infer_types(self._known(args, kwargs), False))
 
     def tojson(self, remove_amp_cast: bool = True) -> str:
-        """The graph in MXNet's format. No graph has AMP casts to remove."""
-        return self.handle.to_json()
+        """The graph in MXNet's format, by default without amp_cast and amp_multicast."""
+        return (self.handle.without_amp_casts() if remove_amp_cast else self.handle).to_json()
 
     def save(self, fname: FilePath, remove_amp_cast: bool = True) -> None:
         """Writes `tojson` to a file. If that fails, an existing file stays whole."""
@@ -295,6 +296,11 @@ def maximum(left: Any, right: Any) -> Any:
 def minimum(left: Any, right: Any) -> Any:
     """The lesser of two symbols or numbers, element by element."""
     return _either_order("minimum", _arithmetic("_Minimum", "_MinimumScalar"), left, right, min)
+
+
+def hypot(left: Any, right: Any) -> Any:
+    """sqrt(left**2 + right**2) of two symbols or numbers, element by element."""
+    return _either_order("hypot", _arithmetic("_Hypot", "_HypotScalar"), left, right, math.hypot)
 
 
 def power(base: Any, exp: Any) -> Any:

@@ -16,14 +16,14 @@ def observe(operator, number, dtype, with_gradients):
 
 def graph_text(operator, number):
     with mx.name.NameManager():
-        return routes.symbol(RECORDS[operator].cases[number]).tojson()
+        return routes.symbol(RECORDS[operator].cases[number]).tojson(remove_amp_cast=False)
 
 
 def describe_graph(text, operator, number):
     """What a program can learn about a case's graph, once it is loaded from `text`."""
     case, graph = RECORDS[operator].cases[number], mx.sym.load_json(text)
     inputs = dict(zip(routes.input_names(case), case.inputs, strict=True))
-    saved = json.loads(graph.tojson())
+    saved = json.loads(graph.tojson(remove_amp_cast=False))
     return {
         "arguments": graph.list_arguments(),
         "states": graph.list_auxiliary_states(),

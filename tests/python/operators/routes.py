@@ -25,8 +25,9 @@ class Observation:
 
 def function(front_end, name):
     """The operator's function in `mx.nd` or `mx.sym`."""
-    if name.startswith("_image_"):
-        return getattr(front_end.image, name.removeprefix("_image_"))
+    for namespace in ("image", "contrib"):
+        if name.startswith(f"_{namespace}_"):
+            return getattr(getattr(front_end, namespace), name.removeprefix(f"_{namespace}_"))
     return getattr(front_end._internal if name.startswith("_") else front_end, name)
 
 
@@ -159,4 +160,4 @@ class Reloaded(Bound):
     """An Executor for the symbol as read back from its JSON."""
 
     def graph(self):
-        return mx.sym.load_json(symbol(self.case).tojson())
+        return mx.sym.load_json(symbol(self.case).tojson(remove_amp_cast=False))

@@ -1,0 +1,5 @@
+"""The contributed operators, on symbols."""
+
+from .register import populate
+
+populate(__name__)
