@@ -1,5 +1,5 @@
 # Finds the third-party code and defines two interface targets:
-#   sennit_headers           Sennit's include roots and the header-only libraries
+#   sennit_headers           Sennit's include roots, fmt and the header-only libraries
 #   sennit_kernel_libraries  Highway, OpenBLAS and oneDNN
 include(${CMAKE_CURRENT_LIST_DIR}/bundle.cmake)
 
@@ -37,11 +37,13 @@ function(sennit_require_in_prefix)
 endfunction()
 
 sennit_require_in_prefix(include/fmt/format.h include/nlohmann/json.hpp include/dlpack/dlpack.h
-                         include/hwy/highway.h lib/libhwy.so)
+                         include/hwy/highway.h lib/libhwy.so lib/libfmt.so)
 add_library(sennit_headers INTERFACE)
 target_include_directories(sennit_headers INTERFACE src include)
 target_include_directories(sennit_headers SYSTEM INTERFACE ${deps}/include)
-target_compile_definitions(sennit_headers INTERFACE FMT_HEADER_ONLY)
+# As headers alone, fmt would add two thirds to the compile time of a typical file.
+sennit_bundle(${deps}/lib/libfmt.so libfmt-sennit.so)
+target_link_libraries(sennit_headers INTERFACE ${SENNIT_BUNDLE_DIR}/libfmt-sennit.so)
 foreach(name fmt nlohmann_json dlpack libhwy)
   sennit_ship_licenses(${name} ${deps}/licenses/${name})
 endforeach()

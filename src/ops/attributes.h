@@ -36,10 +36,10 @@ Numbers ParseNumbers(std::string_view text);
 // One setting, tied to the field that receives it.
 class Attribute {
  public:
-  using Field = std::variant<bool*, int64_t*, double*, Scalar*, Shape*, OptionalIntegers*, Numbers*, ScalarTuple*, DType*,
-                             std::string*, std::optional<bool>*, std::optional<int64_t>*,
-                             std::optional<double>*, std::optional<Shape>*, std::optional<DType>*,
-                             std::optional<std::string>*>;
+  using Field = std::variant<bool*, int64_t*, double*, Scalar*, Shape*, OptionalIntegers*, Numbers*,
+                             ScalarTuple*, DType*, std::string*, std::optional<bool>*,
+                             std::optional<int64_t>*, std::optional<double>*, std::optional<Shape>*,
+                             std::optional<DType>*, std::optional<std::string>*>;
 
   // The strings must be literals.
   Attribute(std::string_view name, Field field, std::optional<std::string_view> default_text,
@@ -65,7 +65,9 @@ class Attribute {
   std::string TypeName() const;
   // Null unless the field is a T.
   template <class T>
-  T* FieldAs() const { return std::holds_alternative<T*>(field_) ? std::get<T*>(field_) : nullptr; }
+  T* FieldAs() const {
+    return std::holds_alternative<T*>(field_) ? std::get<T*>(field_) : nullptr;
+  }
 
   void Store(std::string_view text) const;
 

@@ -114,7 +114,9 @@ Value Swapped(Operand a, Operand b) {
 template <class F>
 Value Logical(Operand a, Operand b) {
   const Value model = a.value ? a.value : b.value;
-  const auto truth = [&](const Operand& x) { return IsNonzero(x.value ? x.value : Full(model.builder(), {model.dtype(), {}}, x.number)); };
+  const auto truth = [&](const Operand& x) {
+    return IsNonzero(x.value ? x.value : Full(model.builder(), {model.dtype(), {}}, x.number));
+  };
   return Call<F>(truth(a), truth(b));
 }
 
@@ -153,8 +155,7 @@ void InferWhere(const NoAttrs& /*a*/, ShapeFacts& shapes) {
 
 Value LowerWhere(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
   Value condition = in[0];
-  if (condition.dtype() != in[1].dtype())
-    condition = Cast(IsNonzero(condition), in[1].dtype());
+  if (condition.dtype() != in[1].dtype()) condition = Cast(IsNonzero(condition), in[1].dtype());
   if (condition.rank() < in[1].rank()) condition = AlongAxis(condition, 0, in[1].rank());
   return Call<fn::Select>(condition, in[1], in[2]);
 }
@@ -204,13 +205,20 @@ const OperatorFamily kFamily([] {
   Binary("1 if {} < {}, else 0", Call<fn::Less>).Regular("lesser", "_Lesser");
   Binary("1 if {} <= {}, else 0", Call<fn::LessEqual>).Regular("lesser_equal", "_Lesser_Equal");
   Binary("sqrt({}**2 + {}**2)", Call<fn::Hypot>).Regular("hypot", "_Hypot");
-  Binary("1 if neither {} nor {} is 0, else 0", Logical<fn::Minimum>).Regular("logical_and", "_Logical_And");
-  Binary("0 if both {} and {} are 0, else 1", Logical<fn::Maximum>).Regular("logical_or", "_Logical_Or");
-  Binary("1 if just one of {} and {} is 0, else 0", Logical<fn::NotEqual>).Regular("logical_xor", "_Logical_Xor");
+  Binary("1 if neither {} nor {} is 0, else 0", Logical<fn::Minimum>)
+      .Regular("logical_and", "_Logical_And");
+  Binary("0 if both {} and {} are 0, else 1", Logical<fn::Maximum>)
+      .Regular("logical_or", "_Logical_Or");
+  Binary("1 if just one of {} and {} is 0, else 0", Logical<fn::NotEqual>)
+      .Regular("logical_xor", "_Logical_Xor");
   Binary("{} + {}", Call<fn::Add>).SameShape("_grad_add", {});
-  Binary("{0}, whatever {1} holds", [](Operand a, Operand /*b*/) { return a.value; }).SameShape("_identity_with_attr_like_rhs", {});
+  Binary("{0}, whatever {1} holds", [](Operand a, Operand /*b*/) {
+    return a.value;
+  }).SameShape("_identity_with_attr_like_rhs", {});
 
-  Define<AllCloseAttrs>("_contrib_allclose", "1, as a uint8, if every element of a is close to that of b, and otherwise 0.")
+  Define<AllCloseAttrs>(
+      "_contrib_allclose",
+      "1, as a uint8, if every element of a is close to that of b, and otherwise 0.")
       .Inputs({"a", "b"})
       .Shapes([](const AllCloseAttrs& /*a*/, ShapeFacts& shapes) { shapes.TieInputs(); })
       .Types([](const AllCloseAttrs& /*a*/, TypeFacts& types) {

@@ -5,6 +5,8 @@
 namespace sennit {
 namespace {
 
+using DTypes = SmallVector<DType, 8>;
+
 struct CastAttrs {
   DType dtype;
 
@@ -19,14 +21,17 @@ struct CommonTypeAttrs {
 
   void Declare(Schema& s) {
     s.Required("num_outputs", num_outputs, "The number of arrays.").AtLeast(1);
-    s.Optional("cast_narrow", cast_narrow, "False", "Whether to choose the narrowest type instead.");
+    s.Optional("cast_narrow", cast_narrow, "False",
+               "Whether to choose the narrowest type instead.");
   }
 
-  std::vector<DType> ResultTypes(std::vector<DType> inputs) const {
+  DTypes ResultTypes(DTypes inputs) const {
     std::optional<DType> common;
     for (const DType dtype : inputs) {
       if (!IsFloat(dtype)) continue;
-      if (!common || (cast_narrow ? SizeOf(dtype) < SizeOf(*common) : SizeOf(dtype) > SizeOf(*common))) common = dtype;
+      if (!common ||
+          (cast_narrow ? SizeOf(dtype) < SizeOf(*common) : SizeOf(dtype) > SizeOf(*common)))
+        common = dtype;
     }
     for (DType& dtype : inputs) dtype = IsFloat(dtype) ? *common : dtype;
     return inputs;
@@ -43,7 +48,7 @@ void InferCommonShapes(const CommonTypeAttrs& /*a*/, ShapeFacts& shapes) {
 }
 
 void InferCommonTypes(const CommonTypeAttrs& a, TypeFacts& types) {
-  std::vector<DType> dtypes;
+  DTypes dtypes;
   for (const PartialType& input : types.inputs()) {
     if (!input) return;
     dtypes.push_back(*input);
@@ -53,27 +58,38 @@ void InferCommonTypes(const CommonTypeAttrs& a, TypeFacts& types) {
 }
 
 std::vector<Value> LowerCommonType(OpBuilder& /*b*/, const CommonTypeAttrs& a, Values in) {
-  std::vector<DType> dtypes;
+  DTypes dtypes;
   for (const Value x : in) dtypes.push_back(x.dtype());
   std::vector<Value> results;
-  for (const DType dtype : a.ResultTypes(dtypes)) results.push_back(Cast(in[results.size()], dtype));
+  for (const DType dtype : a.ResultTypes(dtypes))
+    results.push_back(Cast(in[results.size()], dtype));
   return results;
 }
 
 const OperatorFamily kFamily([] {
-  Define<CastAttrs>("Cast", "Converts to another type. Fractions are truncated for an integer type.")
+  Define<CastAttrs>("Cast",
+                    "Converts to another type. Fractions are truncated for an integer type.")
       .Aliases({"cast"})
       .Shapes(kAllAlike)
       .Types([](const CastAttrs& a, TypeFacts& types) { types.SetOutput(0, a.dtype); })
       .Lower([](OpBuilder& /*b*/, const CastAttrs& a, Values in) { return Cast(in[0], a.dtype); });
 
-  Define<CastAttrs>("amp_cast", "Converts a floating-point array to another type, and leaves others as they are.")
+  Define<CastAttrs>(
+      "amp_cast", "Converts a floating-point array to another type, and leaves others as they are.")
       .Shapes(kAllAlike)
-      .Types([](const CastAttrs& a, TypeFacts& types) { if (types.input(0)) types.SetOutput(0, a.ForFloatsOnly(*types.input(0))); })
-      .Lower([](OpBuilder& /*b*/, const CastAttrs& a, Values in) { return Cast(in[0], a.ForFloatsOnly(in[0].dtype())); });
+      .Types([](const CastAttrs& a, TypeFacts& types) {
+        if (types.input(0)) types.SetOutput(0, a.ForFloatsOnly(*types.input(0)));
+      })
+      .Lower([](OpBuilder& /*b*/, const CastAttrs& a, Values in) {
+        return Cast(in[0], a.ForFloatsOnly(in[0].dtype()));
+      });
 
-  Define<CommonTypeAttrs>("amp_multicast", "Converts the floating-point arrays to the widest of their types.")
-      .Variadic("data", CountArrays, [](const CommonTypeAttrs& /*a*/, size_t i) { return InputSpec(fmt::format("data_{}", i)); })
+  Define<CommonTypeAttrs>("amp_multicast",
+                          "Converts the floating-point arrays to the widest of their types.")
+      .Variadic("data", CountArrays,
+                [](const CommonTypeAttrs& /*a*/, size_t i) {
+                  return InputSpec(fmt::format("data_{}", i));
+                })
       .NumberedOutputs(CountArrays)
       .Shapes(InferCommonShapes)
       .Types(InferCommonTypes)

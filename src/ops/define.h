@@ -80,9 +80,12 @@ class Define {
   }
 
   // A number of inputs that the settings give. `input(attrs, i)` describes each.
-  Define& Variadic(const char* name, size_t (*count)(const A&), InputSpec (*input)(const A&, size_t)) {
+  Define& Variadic(const char* name, size_t (*count)(const A&),
+                   InputSpec (*input)(const A&, size_t)) {
     op_.count_inputs = [=](const void* attrs) { return count(*static_cast<const A*>(attrs)); };
-    op_.variadic_input = [=](const void* attrs, size_t i) { return input(*static_cast<const A*>(attrs), i); };
+    op_.variadic_input = [=](const void* attrs, size_t i) {
+      return input(*static_cast<const A*>(attrs), i);
+    };
     return Variadic(name);
   }
 

@@ -20,13 +20,16 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
     Attributes counted = attributes;
     if (op.counts_its_inputs) counted.try_emplace("num_args", std::to_string(num_inputs));
     schema.Store(counted);
-    const size_t needed = op.count_inputs ? op.count_inputs(attrs_.get()) : ParseInteger(counted.at("num_args"));
+    const size_t needed =
+        op.count_inputs ? op.count_inputs(attrs_.get()) : ParseInteger(counted.at("num_args"));
     // A symbol makes variables for the inputs that have names of their own.
     const size_t most_missing = op.variadic_input ? kMaxMadeInputs : 0;
     Require(needed > 0, "at least one input is needed");
-    Require(needed >= num_inputs && needed - num_inputs <= most_missing, "with these settings it takes {} inputs, not {}", needed, num_inputs);
+    Require(needed >= num_inputs && needed - num_inputs <= most_missing,
+            "with these settings it takes {} inputs, not {}", needed, num_inputs);
     for (size_t i = 0; i < needed; ++i) {
-      inputs_.push_back(op.variadic_input ? op.variadic_input(attrs_.get(), i) : fmt::format("arg{}", i));
+      inputs_.push_back(op.variadic_input ? op.variadic_input(attrs_.get(), i)
+                                          : fmt::format("arg{}", i));
     }
   } else {
     schema.Store(attributes);
@@ -42,7 +45,8 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
     if (tuple == nullptr || !attributes.contains(attribute.name())) continue;
     for (Scalar& item : *tuple) item.slot = static_cast<size_t>(item.value);
   }
-  num_outputs_ = op.count_visible_outputs ? op.count_visible_outputs(attrs_.get()) : op.outputs.size();
+  num_outputs_ =
+      op.count_visible_outputs ? op.count_visible_outputs(attrs_.get()) : op.outputs.size();
   Require(num_outputs_ <= kMaxOutputs, "{} outputs are too many", num_outputs_);
 }
 

@@ -18,15 +18,20 @@ Value InFloats(Value x, Function function) {
 }
 
 template <class F>
-Value Reciprocal(Value x) { return InFloats(x, [](Value v) { return 1 / Call<F>(v); }); }
+Value Reciprocal(Value x) {
+  return InFloats(x, [](Value v) { return 1 / Call<F>(v); });
+}
 
 // The function's values with the gradient of the identity: a straight-through estimator.
 template <class F>
 Value StraightThrough(Value x) {
-  return WithGradient(Call<F>(x), x, {}, "unchanged", [](Value dy, Value /*y*/, Values /*extras*/) { return dy; });
+  return WithGradient(Call<F>(x), x, {}, "unchanged",
+                      [](Value dy, Value /*y*/, Values /*extras*/) { return dy; });
 }
 
-Value Softsign(Value x) { return InFloats(x, [](Value v) { return v / (1 + Call<fn::Abs>(v)); }); }
+Value Softsign(Value x) {
+  return InFloats(x, [](Value v) { return v / (1 + Call<fn::Abs>(v)); });
+}
 
 struct ActivationAttrs {
   std::string act_type;
@@ -63,11 +68,14 @@ Value LowerClip(OpBuilder& /*b*/, const ClipAttrs& a, Values in) {
 }
 
 Value AsLoss(Value x) {
-  return WithGradient(x, x, {}, "ones", [](Value dy, Value /*y*/, Values /*extras*/) { return Full(dy.builder(), dy.type(), 1); });
+  return WithGradient(x, x, {}, "ones", [](Value dy, Value /*y*/, Values /*extras*/) {
+    return Full(dy.builder(), dy.type(), 1);
+  });
 }
 
 Value OverRootOfWidth(Value x) {
-  return InFloats(x, [](Value v) { return v / Call<fn::Sqrt>(SizeValue(v.builder(), v.dtype(), v.dim(-1))); });
+  return InFloats(
+      x, [](Value v) { return v / Call<fn::Sqrt>(SizeValue(v.builder(), v.dtype(), v.dim(-1))); });
 }
 
 struct HardSigmoidAttrs {
@@ -81,20 +89,25 @@ struct HardSigmoidAttrs {
 
 // At the two corners the gradient is 0.
 Value LowerHardSigmoid(OpBuilder& /*b*/, const HardSigmoidAttrs& a, Values in) {
-  return InFloats(in[0], [&](Value x) { return Call<fn::Minimum>(1, Call<fn::Maximum>(0, x * a.alpha + a.beta)); });
+  return InFloats(in[0], [&](Value x) {
+    return Call<fn::Minimum>(1, Call<fn::Maximum>(0, x * a.alpha + a.beta));
+  });
 }
 
 struct SmoothL1Attrs {
   double scalar;
 
-  void Declare(Schema& s) { s.Optional("scalar", scalar, "1", "The function is quadratic where |x| < 1 / scalar**2."); }
+  void Declare(Schema& s) {
+    s.Optional("scalar", scalar, "1", "The function is quadratic where |x| < 1 / scalar**2.");
+  }
 };
 
 Value LowerSmoothL1(OpBuilder& /*b*/, const SmoothL1Attrs& a, Values in) {
   const double curvature = a.scalar * a.scalar;
   return InFloats(in[0], [&](Value x) {
     const Value size = Call<fn::Abs>(x);
-    return Call<fn::Select>(Call<fn::Less>(1 / curvature, size), size - 0.5 / curvature, x * x * (0.5 * curvature));
+    return Call<fn::Select>(Call<fn::Less>(1 / curvature, size), size - 0.5 / curvature,
+                            x * x * (0.5 * curvature));
   });
 }
 
@@ -114,14 +127,17 @@ struct GradientFactorAttrs {
 
   void Declare(Schema& s) {
     s.Optional("scalar", scalar, "1", "The factor for the gradient.");
-    s.Optional("is_int", is_int, "True", "If true, an integer array takes the factor as an integer.");
+    s.Optional("is_int", is_int, "True",
+               "If true, an integer array takes the factor as an integer.");
   }
 };
 
 Value LowerGradientFactor(OpBuilder& /*b*/, const GradientFactorAttrs& a, Values in) {
-  return WithGradient(in[0], in[0], {}, fmt::format("times {} {}", a.scalar, a.is_int), [a](Value dy, Value /*y*/, Values /*extras*/) {
-    return a.is_int ? dy * a.scalar : InFloats(dy, [&](Value v) { return v * a.scalar; });
-  });
+  return WithGradient(in[0], in[0], {}, fmt::format("times {} {}", a.scalar, a.is_int),
+                      [a](Value dy, Value /*y*/, Values /*extras*/) {
+                        return a.is_int ? dy * a.scalar
+                                        : InFloats(dy, [&](Value v) { return v * a.scalar; });
+                      });
 }
 
 const OperatorFamily kMathematics([] {
@@ -130,9 +146,12 @@ const OperatorFamily kMathematics([] {
   Unary("ceil", "The least whole number that is not below each element.", Call<fn::Ceil>);
   Unary("trunc", "Each element without its fraction.", Call<fn::Truncate>);
   Unary("fix", "Each element without its fraction.", Call<fn::Truncate>);
-  Unary("round", "The nearest whole number to each element. Halves go away from 0.", Call<fn::Round>);
-  Unary("rint", "The nearest whole number to each element. Halves go down.", Call<fn::RoundHalfDown>);
-  Unary("reciprocal", "1 / x for each element.", [](Value x) { return InFloats(x, [](Value v) { return 1 / v; }); });
+  Unary("round", "The nearest whole number to each element. Halves go away from 0.",
+        Call<fn::Round>);
+  Unary("rint", "The nearest whole number to each element. Halves go down.",
+        Call<fn::RoundHalfDown>);
+  Unary("reciprocal", "1 / x for each element.",
+        [](Value x) { return InFloats(x, [](Value v) { return 1 / v; }); });
   Unary("rsqrt", "1 / sqrt(x) for each element.", Reciprocal<fn::Sqrt>);
   Unary("cbrt", "The cube root of each element.", Call<fn::Cbrt>);
   Unary("rcbrt", "1 / cbrt(x) for each element.", Reciprocal<fn::Cbrt>);
@@ -151,13 +170,16 @@ const OperatorFamily kMathematics([] {
   Unary("arcsinh", "The inverse of sinh.", Call<fn::Arcsinh>);
   Unary("arccosh", "The inverse of cosh.", Call<fn::Arccosh>);
   Unary("arctanh", "The inverse of tanh.", Call<fn::Arctanh>);
-  Unary("degrees", "Turns radians into degrees.", [](Value x) { return InFloats(x, [](Value v) { return v * (180 / pi); }); });
-  Unary("radians", "Turns degrees into radians.", [](Value x) { return InFloats(x, [](Value v) { return v * (pi / 180); }); });
+  Unary("degrees", "Turns radians into degrees.",
+        [](Value x) { return InFloats(x, [](Value v) { return v * (180 / pi); }); });
+  Unary("radians", "Turns degrees into radians.",
+        [](Value x) { return InFloats(x, [](Value v) { return v * (pi / 180); }); });
   Unary("erf", "The Gauss error function of each element.", Call<fn::Erf>);
   Unary("erfinv", "The inverse of erf.", Call<fn::InverseErf>);
   Unary("gamma", "The gamma function of each element.", Call<fn::Gamma>);
   Unary("gammaln", "log(abs(gamma(x))) for each element.", Call<fn::LogGamma>);
-  Unary("logical_not", "1 where an element is 0, and 0 elsewhere.", [](Value x) { return Call<fn::Equal>(x, 0); });
+  Unary("logical_not", "1 where an element is 0, and 0 elsewhere.",
+        [](Value x) { return Call<fn::Equal>(x, 0); });
 });
 
 const OperatorFamily kLearning([] {
@@ -166,12 +188,22 @@ const OperatorFamily kLearning([] {
   Unary("_contrib_round_ste", "round, with the gradient of a copy.", StraightThrough<fn::Round>);
   Unary("_contrib_sign_ste", "sign, with the gradient of a copy.", StraightThrough<fn::Sign>);
   Unary("_contrib_div_sqrt_dim", "Divides by the root of the last axis's size.", OverRootOfWidth);
-  Define<HardSigmoidAttrs>("hard_sigmoid", "A straight line, clipped to lie between 0 and 1.").Shapes(kAllAlike).Lower(LowerHardSigmoid);
-  Define<SmoothL1Attrs>("smooth_l1", "The Huber function: a parabola near 0 that continues as straight lines.").Shapes(kAllAlike).Lower(LowerSmoothL1);
+  Define<HardSigmoidAttrs>("hard_sigmoid", "A straight line, clipped to lie between 0 and 1.")
+      .Shapes(kAllAlike)
+      .Lower(LowerHardSigmoid);
+  Define<SmoothL1Attrs>("smooth_l1",
+                        "The Huber function: a parabola near 0 that continues as straight lines.")
+      .Shapes(kAllAlike)
+      .Lower(LowerSmoothL1);
   Define<QuadraticAttrs>("_contrib_quadratic", "a * x**2 + b * x + c for each element.")
       .Shapes(kAllAlike)
-      .Lower([](OpBuilder& /*b*/, const QuadraticAttrs& q, Values in) { return InFloats(in[0], [&](Value x) { return (q.a * x + q.b) * x + q.c; }); });
-  Define<GradientFactorAttrs>("_contrib_gradientmultiplier", "A copy whose gradient is multiplied by a number.").Shapes(kAllAlike).Lower(LowerGradientFactor);
+      .Lower([](OpBuilder& /*b*/, const QuadraticAttrs& q, Values in) {
+        return InFloats(in[0], [&](Value x) { return (q.a * x + q.b) * x + q.c; });
+      });
+  Define<GradientFactorAttrs>("_contrib_gradientmultiplier",
+                              "A copy whose gradient is multiplied by a number.")
+      .Shapes(kAllAlike)
+      .Lower(LowerGradientFactor);
 });
 
 const OperatorFamily kBasics([] {

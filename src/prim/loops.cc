@@ -61,11 +61,21 @@ HWY_INLINE Vector Within(float low, float high, Vector x, Vector y) {
 // Beyond this, Highway's reduction of an angle loses digits.
 constexpr float kGreatestAngle = 1000;
 
-HWY_INLINE Vector OnVector(fn::Sin /*f*/, Vector x) { return Within<fn::Sin>(-kGreatestAngle, kGreatestAngle, x, hn::Sin(kFloats, x)); }
-HWY_INLINE Vector OnVector(fn::Cos /*f*/, Vector x) { return Within<fn::Cos>(-kGreatestAngle, kGreatestAngle, x, hn::Cos(kFloats, x)); }
-HWY_INLINE Vector OnVector(fn::Arctan /*f*/, Vector x) { return Within<fn::Arctan>(-kInfinity, kInfinity, x, hn::Atan(kFloats, x)); }
-HWY_INLINE Vector OnVector(fn::Expm1 /*f*/, Vector x) { return Within<fn::Expm1>(-80, 80, x, hn::Expm1(kFloats, x)); }
-HWY_INLINE Vector OnVector(fn::Log1p /*f*/, Vector x) { return Within<fn::Log1p>(-1, 1e30F, x, hn::Log1p(kFloats, x)); }
+HWY_INLINE Vector OnVector(fn::Sin /*f*/, Vector x) {
+  return Within<fn::Sin>(-kGreatestAngle, kGreatestAngle, x, hn::Sin(kFloats, x));
+}
+HWY_INLINE Vector OnVector(fn::Cos /*f*/, Vector x) {
+  return Within<fn::Cos>(-kGreatestAngle, kGreatestAngle, x, hn::Cos(kFloats, x));
+}
+HWY_INLINE Vector OnVector(fn::Arctan /*f*/, Vector x) {
+  return Within<fn::Arctan>(-kInfinity, kInfinity, x, hn::Atan(kFloats, x));
+}
+HWY_INLINE Vector OnVector(fn::Expm1 /*f*/, Vector x) {
+  return Within<fn::Expm1>(-80, 80, x, hn::Expm1(kFloats, x));
+}
+HWY_INLINE Vector OnVector(fn::Log1p /*f*/, Vector x) {
+  return Within<fn::Log1p>(-1, 1e30F, x, hn::Log1p(kFloats, x));
+}
 
 HWY_INLINE Vector OnVector(fn::Softplus /*f*/, Vector x) {
   const Vector rest = hn::Log1p(kFloats, OnVector(fn::Exp{}, hn::Neg(hn::Abs(x))));

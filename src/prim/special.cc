@@ -38,7 +38,8 @@ double InverseErf(double y) {
   if (!(size < 1)) return size == 1 ? y * kInfinity : kNaN;
   // Starts from the series near 0, or from the tail's asymptote, and refines by Halley's method.
   const double log_rest = -std::log1p(-size);
-  double x = size < 0.9 ? size * (0.886 + 0.45 * size * size) : std::sqrt(log_rest - 0.5 * std::log(pi * log_rest));
+  double x = size < 0.9 ? size * (0.886 + 0.45 * size * size)
+                        : std::sqrt(log_rest - 0.5 * std::log(pi * log_rest));
   for (int step = 0; step < 4; ++step) {
     const double excess = size < 0.5 ? std::erf(x) - size : (1 - size) - std::erfc(x);
     x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x) + x * excess);
@@ -58,7 +59,8 @@ double Polygamma(int order, double x) {
     return -sign * Polygamma(order, 1 - x) - pi * CotangentDerivative(order, x);
   }
   // Steps up to where the Euler-Maclaurin series has converged after these Bernoulli numbers.
-  constexpr std::array kBernoulli = {1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6};
+  constexpr std::array kBernoulli = {1. / 6,  -1. / 30,     1. / 42, -1. / 30,
+                                     5. / 66, -691. / 2730, 7. / 6};
   const double factorial = std::tgamma(order + 1.0);
   double sum = 0;
   while (x < 12 + order) sum += factorial * std::pow(x++, -order - 1);

@@ -43,7 +43,8 @@ std::shared_ptr<const Program> CompileCall(const Operator& op, const Attributes&
 
 OperatorCall::OperatorCall(const Operator& op) : op_(op) {
   key_.Add(&op);
-  for (const Attribute* attribute : op.scalars) scalars_.push_back(attribute->FieldAs<Scalar>()->value);
+  for (const Attribute* attribute : op.scalars)
+    scalars_.push_back(attribute->FieldAs<Scalar>()->value);
 }
 
 void OperatorCall::AddToKey(std::string_view name, std::string_view text) {

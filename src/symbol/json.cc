@@ -52,8 +52,11 @@ class Writer {
     std::vector<size_t> first_outputs{0};
     for (const auto& node : numbered_.nodes()) {
       if (node->is_variable()) variables.push_back(nodes.size());
-      first_outputs.push_back(first_outputs.back() +
-                              (node->is_variable() ? 1 : std::max(node->num_outputs(), node->operation->op().outputs.size())));
+      first_outputs.push_back(
+          first_outputs.back() +
+          (node->is_variable()
+               ? 1
+               : std::max(node->num_outputs(), node->operation->op().outputs.size())));
       nodes.push_back(WriteNode(*node));
     }
     std::vector<std::string> heads;

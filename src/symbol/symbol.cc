@@ -129,7 +129,8 @@ Symbol Symbol::Copy(FunctionRef<Entry(const Entry&)> replace) const {
   for (const auto& node : numbered.nodes()) {
     const auto copy = std::make_shared<Node>(*node);
     for (Entry& input : copy->inputs) input = copies[numbered.ValueOf(input)];
-    for (size_t i = 0; i < node->num_outputs(); ++i) copies[numbered.ValueOf(*node, i)] = replace({copy, i});
+    for (size_t i = 0; i < node->num_outputs(); ++i)
+      copies[numbered.ValueOf(*node, i)] = replace({copy, i});
   }
   Symbol result;
   for (const Entry& output : outputs_) result.outputs_.push_back(copies[numbered.ValueOf(output)]);
@@ -144,13 +145,15 @@ Symbol Symbol::Substitute(const std::map<std::string, Symbol>& replacements) con
     replaced.insert(found->first);
     return SoleOutput(found->second, found->first);
   });
-  for (const auto& [name, symbol] : replacements) Require(replaced.contains(name), "the symbol has no input named {}", name);
+  for (const auto& [name, symbol] : replacements)
+    Require(replaced.contains(name), "the symbol has no input named {}", name);
   return result;
 }
 
 Symbol Symbol::WithoutAmpCasts() const {
   return Copy([](const Entry& entry) {
-    const bool is_cast = !entry.node->is_variable() && entry.node->operation->op().name.starts_with("amp_");
+    const bool is_cast =
+        !entry.node->is_variable() && entry.node->operation->op().name.starts_with("amp_");
     return is_cast ? entry.node->inputs[entry.index] : entry;
   });
 }

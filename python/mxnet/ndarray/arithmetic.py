@@ -66,19 +66,34 @@ greater_equal = _checked("greater_equal", "1 if lhs >= rhs, else 0", operator.ge
 lesser = _checked("lesser", "1 if lhs < rhs, else 0", operator.lt)
 lesser_equal = _checked("lesser_equal", "1 if lhs <= rhs, else 0", operator.le)
 maximum = _checked(
-    "logical_and",
-    "logical_or",
-    "logical_xor",
     "maximum",
     "The greater operand",
     _commutative(op.broadcast_maximum, _internal._maximum_scalar, max),
 )
 minimum = _checked(
-    "minimum", "The lesser operand", _commutative(op.broadcast_minimum, _internal._minimum_scalar, min)
+    "minimum",
+    "The lesser operand",
+    _commutative(op.broadcast_minimum, _internal._minimum_scalar, min),
 )
-logical_and = _checked("logical_and", "1 if neither is 0, else 0", _commutative(op.broadcast_logical_and, _internal._logical_and_scalar, lambda a, b: bool(a and b)))
-logical_or = _checked("logical_or", "0 if both are 0, else 1", _commutative(op.broadcast_logical_or, _internal._logical_or_scalar, lambda a, b: bool(a or b)))
-logical_xor = _checked("logical_xor", "1 if just one is 0, else 0", _commutative(op.broadcast_logical_xor, _internal._logical_xor_scalar, lambda a, b: bool(a) != bool(b)))
+logical_and = _checked(
+    "logical_and",
+    "1 if neither is 0, else 0",
+    _commutative(
+        op.broadcast_logical_and, _internal._logical_and_scalar, lambda a, b: bool(a and b)
+    ),
+)
+logical_or = _checked(
+    "logical_or",
+    "0 if both are 0, else 1",
+    _commutative(op.broadcast_logical_or, _internal._logical_or_scalar, lambda a, b: bool(a or b)),
+)
+logical_xor = _checked(
+    "logical_xor",
+    "1 if just one is 0, else 0",
+    _commutative(
+        op.broadcast_logical_xor, _internal._logical_xor_scalar, lambda a, b: bool(a) != bool(b)
+    ),
+)
 _power = _checked("power", "base ** exp", operator.pow)
 
 

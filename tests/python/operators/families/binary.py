@@ -66,7 +66,9 @@ def comparison(name, compare):
 
 def logical(name, function):
     truths = given([0, 0, 2, -1]), given([0, 3, 0, 1])
-    return replace(comparison(name, function), pairs=[call(*truths)], with_scalar=[call(truths[0], scalar=0)])
+    return replace(
+        comparison(name, function), pairs=[call(*truths)], with_scalar=[call(truths[0], scalar=0)]
+    )
 
 
 def all_close(a, b, rtol=1e-5, atol=1e-8, equal_nan=True):
@@ -120,7 +122,13 @@ FUNCTIONS = [
     ),
     extremum("maximum", np.maximum, [0, 1, 1]),
     extremum("minimum", np.minimum, [1, 1, 0]),
-    Function(np.hypot, "_hypot", "broadcast_hypot", "_hypot_scalar", traits={"dtypes": FLOATS + ("int32", "int64")}),
+    Function(
+        np.hypot,
+        "_hypot",
+        "broadcast_hypot",
+        "_hypot_scalar",
+        traits={"dtypes": FLOATS + ("int32", "int64")},
+    ),
     logical("logical_and", np.logical_and),
     logical("logical_or", np.logical_or),
     logical("logical_xor", np.logical_xor),
@@ -224,8 +232,21 @@ def with_stated_jumps(record):
 RECORDS = [
     *(with_stated_jumps(each) for function in FUNCTIONS for each in array_records(function)),
     *(with_stated_jumps(each) for function in FUNCTIONS for each in scalar_records(function)),
-    Record("_grad_add", np.add, [call(signed(2, 3), signed(2, 3))], [call(signed(2), signed(3))], from_inputs=(1,)),
-    Record("_identity_with_attr_like_rhs", lambda a, b: a, [call(signed(2, 3), signed(2, 3))], [call(signed(2), signed(3))], from_output=(0, 1), gradient_departs="it cannot differentiate with respect to rhs"),
+    Record(
+        "_grad_add",
+        np.add,
+        [call(signed(2, 3), signed(2, 3))],
+        [call(signed(2), signed(3))],
+        from_inputs=(1,),
+    ),
+    Record(
+        "_identity_with_attr_like_rhs",
+        lambda a, b: a,
+        [call(signed(2, 3), signed(2, 3))],
+        [call(signed(2), signed(3))],
+        from_output=(0, 1),
+        gradient_departs="it cannot differentiate with respect to rhs",
+    ),
     Record(
         "_contrib_allclose",
         all_close,

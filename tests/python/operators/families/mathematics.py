@@ -16,7 +16,12 @@ above_one = partial(uniform, 1.3, 3)
 
 
 def rounding(name, reference, **traits):
-    cases = [call(HALVES), call(given([2**53 + 1])).gives([2**53 + 1], dtypes=("int64",), departs="it rounds through float32")]
+    cases = [
+        call(HALVES),
+        call(given([2**53 + 1])).gives(
+            [2**53 + 1], dtypes=("int64",), departs="it rounds through float32"
+        ),
+    ]
     traits = {"gradient": zero_gradient, **traits}
     return unary(name, reference, *cases, dtypes=NUMBERS, error=Error.NONE, **traits)
 
@@ -56,7 +61,9 @@ def unchanged(head, *_, **__):
 
 def common_type(dtype, num_outputs, cast_narrow=False):
     """Of cases whose inputs have the type under test, float32 and int32."""
-    chosen = (min if cast_narrow else max)(dtype, "float32", key=lambda name: np.dtype(name).itemsize)
+    chosen = (min if cast_narrow else max)(
+        dtype, "float32", key=lambda name: np.dtype(name).itemsize
+    )
     return [chosen, chosen, "int32"]
 
 
@@ -102,8 +109,20 @@ RECORDS = [
         edges((1, inf), (-1, -inf), (0, 0), (1.5, nan), (nan, nan)),
         draw=partial(uniform, 0.1, 0.8),
     ),
-    special("gamma", np.vectorize(math.gamma), BETWEEN_POLES, edges((0, inf), (-1, nan), (inf, inf), (nan, nan)), draw=positive),
-    special("gammaln", np.vectorize(math.lgamma), BETWEEN_POLES, edges((0, inf), (-1, inf), (1, 0), (nan, nan)), draw=partial(uniform, 2.5, 6)),
+    special(
+        "gamma",
+        np.vectorize(math.gamma),
+        BETWEEN_POLES,
+        edges((0, inf), (-1, nan), (inf, inf), (nan, nan)),
+        draw=positive,
+    ),
+    special(
+        "gammaln",
+        np.vectorize(math.lgamma),
+        BETWEEN_POLES,
+        edges((0, inf), (-1, inf), (1, 0), (nan, nan)),
+        draw=partial(uniform, 2.5, 6),
+    ),
     unary("softsign", lambda x: x / (1 + np.abs(x))),
     unary("make_loss", np.copy, gradient=lambda head, *_: [np.ones_like(head)]),
     Record(
@@ -132,7 +151,12 @@ RECORDS = [
         gradient=lambda head, *_, scalar=1, **__: [head * scalar],
         **ELEMENTWISE,
     ),
-    Record("_contrib_div_sqrt_dim", lambda x: x / np.sqrt(x.shape[-1]), [call(signed(2, 3)), call(signed(*LARGE))], **ELEMENTWISE),
+    Record(
+        "_contrib_div_sqrt_dim",
+        lambda x: x / np.sqrt(x.shape[-1]),
+        [call(signed(2, 3)), call(signed(*LARGE))],
+        **ELEMENTWISE,
+    ),
     Record(
         "amp_cast",
         lambda x, dtype: x,
