@@ -12,15 +12,15 @@ from .selection import each_case, is_symbolic
 @each_case(is_symbolic)
 def test_json_round_trip(case):
     graph = symbol(case, name="node")
-    saved = json.loads(graph.tojson())
+    saved = json.loads(graph.tojson(remove_amp_cast=False))
     node = saved["nodes"][-1]
     assert (node["op"], node["name"]) == (case.operator, "node")
     for name, value in case.attributes.items():
         assert node["attrs"][name] == str(value)
 
-    loaded = mx.sym.load_json(graph.tojson())
+    loaded = mx.sym.load_json(graph.tojson(remove_amp_cast=False))
 
-    assert json.loads(loaded.tojson()) == saved
+    assert json.loads(loaded.tojson(remove_amp_cast=False)) == saved
     assert loaded.list_outputs() == graph.list_outputs()
     assert loaded.list_arguments() == graph.list_arguments()
     assert loaded.list_auxiliary_states() == [f"input{n}" for n in case.traits.states]

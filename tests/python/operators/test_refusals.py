@@ -30,10 +30,10 @@ def test_bad_call(case, route):
 @each_record
 def test_out_of_another_shape(record):
     case = record.cases[0]
-    route, (output,) = Eager(case, case.dtypes[0]), expected.outputs(case, case.dtypes[0])
-    target = array(np.zeros((2, *output.shape), output.dtype))
+    route, outputs = Eager(case, case.dtypes[0]), expected.outputs(case, case.dtypes[0])
+    targets = [array(np.zeros((2, *output.shape), output.dtype)) for output in outputs]
     with refused(case):
-        route.observe(route.forward(out=target))
+        route.observe(route.forward(out=targets))
 
 
 def declared_attributes(record):

@@ -35,9 +35,10 @@ def inverse_erf(y):
     low, high = np.full(y.shape, -6.0), np.full(y.shape, 6.0)
     for _ in range(60):
         middle = (low + high) / 2
-        below = np.vectorize(math.erf)(middle) < y
+        in_tail = np.vectorize(math.erfc)(middle) > 1 - np.abs(y)
+        below = np.where(np.abs(y) < 0.5, np.vectorize(math.erf)(middle) < np.abs(y), in_tail)
         low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return low
+    return np.copysign(low, y)
 
 
 def special(name, function, *cases, draw=signed, **traits):
@@ -68,7 +69,7 @@ def common_type(dtype, num_outputs, cast_narrow=False):
 
 
 MIXED_TYPES = signed(2, 3), signed(4).of_type("float32"), signed(2).of_type("int32")
-BETWEEN_POLES = call(given([-2.5, -1.25, -0.5, 0.25, 7.5])).but(dtypes=("float32", "float64"))
+BETWEEN_POLES = call(given([-4.5, -1.25, -0.5, 0.25, 7.5])).but(dtypes=("float32", "float64"))
 
 RECORDS = [
     rounding("floor", np.floor),
@@ -118,10 +119,10 @@ RECORDS = [
     ),
     special(
         "gammaln",
-        np.vectorize(math.lgamma),
+        np.vectorize(lambda x: math.log(abs(math.gamma(x)))),
         BETWEEN_POLES,
         edges((0, inf), (-1, inf), (1, 0), (nan, nan)),
-        draw=partial(uniform, 2.5, 6),
+        draw=partial(uniform, 4, 8),
     ),
     unary("softsign", lambda x: x / (1 + np.abs(x))),
     unary("make_loss", np.copy, gradient=lambda head, *_: [np.ones_like(head)]),
