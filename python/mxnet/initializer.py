@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import ndarray, registry
+from .base import FilePath
 from .ndarray import NDArray
 
 # The method that fills a parameter without an initializer of its own, by how its name ends.
@@ -24,6 +27,15 @@ _METHOD_BY_SUFFIX = {
     "moving_var": "_init_one",
     "moving_inv_var": "_init_zero",
     "moving_avg": "_init_zero",
+    "weight_quantize": "_init_quantized_weight",
+    "bias_quantize": "_init_quantized_bias",
+}
+# The gates of each kind of recurrent cell, in the order of the fused RNN operator's parameters.
+_GATES = {
+    "rnn_relu": ("",),
+    "rnn_tanh": ("",),
+    "lstm": ("_i", "_f", "_c", "_o"),
+    "gru": ("_r", "_z", "_o"),
 }
 
 
@@ -102,7 +114,7 @@ class Initializer:
         elif name.startswith("stn_loc") and name.endswith("weight"):
             self._init_zero(name, arr)
         elif name.startswith("stn_loc") and name.endswith("bias"):
-            arr[:] = np.eye(2, 3).ravel()  # The affine map that changes nothing.
+            self._init_loc_bias(name, arr)
         else:
             self._init_by_suffix(name, arr)
 
@@ -125,8 +137,14 @@ class Initializer:
     def _init_one(self, name: str, arr: NDArray) -> None:
         arr[:] = 1
 
-    _init_bias = _init_beta = _init_zero
+    _init_bias = _init_beta = _init_quantized_bias = _init_zero
     _init_gamma = _init_one
+
+    def _init_quantized_weight(self, name: str, arr: NDArray) -> None:
+        arr[:] = ndarray.random.uniform(-127, 127, arr.shape).astype(arr.dtype)
+
+    def _init_loc_bias(self, name: str, arr: NDArray) -> None:
+        arr[:] = np.eye(2, 3).ravel()  # The affine map that changes nothing.
 
     def _init_bilinear(self, name: str, arr: NDArray) -> None:
         """Fill the last two axes with the kernel of bilinear upsampling."""
@@ -185,7 +203,8 @@ class Constant(Initializer):
 
     def dumps(self) -> str:
         value = self.value.asnumpy() if isinstance(self.value, NDArray) else np.asarray(self.value)
-        return json.dumps([type(self).__name__.lower(), {"value": value.tolist()}])
+        self._kwargs["value"] = value.tolist()
+        return super().dumps()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constant) and self.dumps() == other.dumps()
@@ -252,3 +271,166 @@ class MSRAPrelu(Xavier):
     def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
         super().__init__("gaussian", factor_type, magnitude=2 / (1 + slope * slope))
         self._kwargs = {"factor_type": factor_type, "slope": slope}
+
+
+@register
+class Orthogonal(Initializer):
+    """`scale` times a random matrix with orthonormal rows, or columns if those are fewer.
+
+    The first axis is the rows. `rand_type`, "uniform" or "normal", is how its draw begins.
+    """
+
+    def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
+        super().__init__(scale=scale, rand_type=rand_type)
+        self.scale = scale
+        self.rand_type = rand_type
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        draws = {"uniform": _draw_uniform, "normal": _draw_normal}
+        if self.rand_type not in draws:
+            raise ValueError(f"rand_type={self.rand_type!r} is not one of {list(draws)}")
+        start = ndarray.zeros((arr.shape[0], math.prod(arr.shape[1:])))
+        draws[self.rand_type](start, 1)
+        left, _, right = np.linalg.svd(start.asnumpy(), full_matrices=False)
+        arr[:] = self.scale * (left @ right).reshape(arr.shape)
+
+
+@register
+class Bilinear(Initializer):
+    """The kernel with which a deconvolution upsamples by bilinear interpolation."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    _init_weight = Initializer._init_bilinear
+
+
+@register
+class LSTMBias(Initializer):
+    """Zeros, but `forget_bias` for the forget gate, which is the second quarter."""
+
+    def __init__(self, forget_bias: float = 1.0) -> None:
+        super().__init__(forget_bias=forget_bias)
+        self.forget_bias = forget_bias
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        units = arr.shape[0] // 4
+        arr[:] = 0
+        arr[units : 2 * units] = self.forget_bias
+
+
+@register
+class FusedRNN(Initializer):
+    """Fills the one parameter vector of the RNN operator, gate by gate.
+
+    `init`, or if that is None the network's initializer, sees each gate's weight and bias as a
+    parameter of its own. The biases of an LSTM's forget gates are `forget_bias`.
+    """
+
+    def __init__(
+        self,
+        init: Initializer | str | None,
+        num_hidden: int,
+        num_layers: int,
+        mode: str,
+        bidirectional: bool = False,
+        forget_bias: float = 1.0,
+    ) -> None:
+        if mode not in _GATES:
+            raise ValueError(f"mode={mode!r} is not one of {list(_GATES)}")
+        self._init = create(init) if isinstance(init, str) else init
+        super().__init__(
+            init=None if self._init is None else self._init.dumps(),
+            num_hidden=num_hidden,
+            num_layers=num_layers,
+            mode=mode,
+            bidirectional=bidirectional,
+            forget_bias=forget_bias,
+        )
+        self._num_hidden, self._num_layers, self._mode = num_hidden, num_layers, mode
+        self._bidirectional, self._forget_bias = bidirectional, forget_bias
+
+    def _pieces(self, inputs: int) -> Iterator[tuple[str, tuple[int, ...]]]:
+        """The name and shape of each piece of the vector, for a first layer of `inputs` inputs."""
+        units, directions = self._num_hidden, "lr" if self._bidirectional else "l"
+        for kind in ("weight", "bias"):
+            for layer in range(self._num_layers):
+                widths = {"i2h": units * len(directions) if layer else inputs, "h2h": units}
+                for direction in directions:
+                    for source, width in widths.items():
+                        shape = (units, width) if kind == "weight" else (units,)
+                        for gate in _GATES[self._mode]:
+                            yield f"{direction}{layer}_{source}{gate}_{kind}", shape
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        fixed, with_one = (sum(math.prod(shape) for _, shape in self._pieces(n)) for n in (0, 1))
+        inputs, rest = divmod(arr.size - fixed, with_one - fixed)
+        if rest or inputs < 1:
+            raise ValueError(f"the {arr.size} values of '{name}' do not fit {self.dumps()}")
+        global_init = getattr(name, "global_init", None)
+        init = global_init if self._init is None else self._init
+        if init is None:
+            raise ValueError(f"'{name}' has neither an initializer nor a network-wide one")
+        values = []
+        for piece_name, shape in self._pieces(inputs):
+            piece = ndarray.zeros(shape, arr.context, arr.dtype)
+            if piece_name.endswith("_f_bias"):
+                piece[:] = self._forget_bias
+            else:
+                init(InitDesc(piece_name, global_init=global_init), piece)
+            values.append(piece.asnumpy().ravel())
+        arr[:] = np.concatenate(values).reshape(arr.shape)
+
+
+class Load:
+    """Takes values from `param`, a dict or a `.params` file, and leaves the rest to `default_init`.
+
+    The prefixes "arg:" and "aux:" of checkpoints are dropped from the names.
+    """
+
+    def __init__(
+        self,
+        param: Mapping[str, NDArray] | FilePath,
+        default_init: Callable[[str, NDArray], None] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        arrays = ndarray.load(param) if isinstance(param, str | os.PathLike) else param
+        if not isinstance(arrays, Mapping):
+            raise AssertionError(f"param must hold named arrays, not a {type(arrays).__name__}")
+        self.param = {re.sub("^(arg|aux):", "", name): value for name, value in arrays.items()}
+        self.default_init = default_init
+        self.verbose = verbose
+
+    def __call__(self, name: str, arr: NDArray) -> None:
+        if name in self.param:
+            if (shape := self.param[name].shape) != arr.shape:
+                raise AssertionError(f"'{name}' has shape {arr.shape}, but was saved as {shape}")
+            arr[:] = self.param[name]
+        elif self.default_init is None:
+            raise AssertionError(f"'{name}' was not saved, and there is no default_init")
+        else:
+            self.default_init(name, arr)
+        if self.verbose:
+            import logging
+
+            logging.info(
+                "Initialized %s by %s", name, "loading" if name in self.param else "default"
+            )
+
+
+class Mixed:
+    """Uses the initializer of the first regular expression that matches the start of the name."""
+
+    def __init__(
+        self, patterns: Sequence[str], initializers: Sequence[Callable[[str, NDArray], None]]
+    ) -> None:
+        if len(patterns) != len(initializers):
+            raise AssertionError(f"{len(patterns)} patterns have {len(initializers)} initializers")
+        self.map = list(zip(map(re.compile, patterns), initializers, strict=True))
+
+    def __call__(self, name: str, arr: NDArray) -> None:
+        for pattern, init in self.map:
+            if pattern.match(name):
+                init(name, arr)
+                return
+        raise ValueError(f"no pattern matches '{name}'; a last pattern of '.*' would take the rest")
