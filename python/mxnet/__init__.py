@@ -20,11 +20,13 @@ from . import (
     random,
     registry,
     symbol,
+    visualization,
 )
 from . import initializer as init
 from . import ndarray as nd
 from . import random as rnd
 from . import symbol as sym
+from . import visualization as viz
 from .attribute import AttrScope
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
@@ -59,7 +61,19 @@ __all__ = [
     "rnd",
     "sym",
     "symbol",
+    "visualization",
+    "viz",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Imports `test_utils` at its first use, because `numpy.testing` is slow to load."""
+    if name != "test_utils":
+        raise AttributeError(f"module 'mxnet' has no attribute {name!r}")
+    import importlib
+
+    return importlib.import_module("mxnet.test_utils")
+
 
 _install_check.warn_about_apache_mxnet()
 _atexit.register(_core.shut_down)

@@ -77,6 +77,11 @@ def dtype_flag(dtype: Any) -> int:
     return flag
 
 
+def _as_list(obj: Any) -> Any:
+    """A list or tuple as it is, and anything else as a list of one."""
+    return obj if isinstance(obj, list | tuple) else [obj]
+
+
 def data_dir_default() -> str:
     return str(Path.home() / ".mxnet")
 

@@ -20,6 +20,8 @@ MODULES = [
     "metric",
     "optimizer",
     "registry",
+    "test_utils",
+    "visualization",
 ]
 # The oracle fixes these folders when it is imported; here None looks up MXNET_HOME at the call.
 LATE_DEFAULTS = {"root"}

@@ -1,0 +1,3 @@
+"""What MXNet's tests need of nose, which no longer runs on current Pythons."""
+
+from . import tools as tools
