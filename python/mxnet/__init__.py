@@ -8,12 +8,18 @@ from . import (
     attribute,
     autograd,
     base,
+    callback,
     context,
     executor,
+    executor_manager,
     gluon,
     initializer,
+    io,
+    kvstore,
     lr_scheduler,
     metric,
+    model,
+    module,
     name,
     ndarray,
     optimizer,
@@ -23,6 +29,8 @@ from . import (
     visualization,
 )
 from . import initializer as init
+from . import kvstore as kv
+from . import module as mod
 from . import ndarray as nd
 from . import random as rnd
 from . import symbol as sym
@@ -41,17 +49,25 @@ __all__ = [
     "attribute",
     "autograd",
     "base",
+    "callback",
     "context",
     "cpu",
     "cpu_pinned",
     "current_context",
     "executor",
+    "executor_manager",
     "gluon",
     "gpu",
     "init",
     "initializer",
+    "io",
+    "kv",
+    "kvstore",
     "lr_scheduler",
     "metric",
+    "mod",
+    "model",
+    "module",
     "name",
     "nd",
     "ndarray",

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from . import _core, ndarray
 from .base import MXNetError
 from .context import Context
@@ -72,6 +74,9 @@ class Executor:
             else _in_order(out_grads, self._symbol.list_outputs(), "out_grads")
         )
         self._executor.backward(heads)
+
+    def set_monitor_callback(self, callback: Any, monitor_all: bool = False) -> None:
+        raise NotImplementedError("monitors are not supported; bind `get_internals()` instead")
 
     def reshape(
         self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
@@ -170,6 +175,25 @@ def bind(
     return Executor(self, ctx, _in_order(args, names, "args"), grads, requests, states)
 
 
+def _borrowed(name: str, array: NDArray, shape: tuple[int, ...], dtype: Any) -> NDArray:
+    if array.shape != shape or array.dtype != dtype:
+        raise MXNetError(
+            f"{name} is shared with shape {array.shape} and type {np.dtype(array.dtype)}, "
+            f"but here needs shape {shape} and type {np.dtype(dtype)}"
+        )
+    return array
+
+
+def _from_buffer(
+    buffer: dict[str, NDArray], name: str, shape: tuple[int, ...], ctx: Context, dtype: Any
+) -> NDArray:
+    """The start of the array of that name, which is first replaced unless it can serve."""
+    held = buffer.get(name)
+    if held is None or held.size < math.prod(shape) or (held.context, held.dtype) != (ctx, dtype):
+        held = buffer[name] = ndarray.zeros(shape, ctx, dtype)
+    return held if held.shape == shape else _core.view(held, shape, 0)
+
+
 def simple_bind(
     self: "Symbol",
     ctx: Context,
@@ -177,27 +201,55 @@ def simple_bind(
     type_dict: Mapping[str, Any] | None = None,
     stype_dict: Mapping[str, str] | None = None,
     group2ctx: Any = None,
-    shared_arg_names: Any = None,
+    shared_arg_names: Sequence[str] | None = None,
     shared_exec: Executor | None = None,
-    shared_buffer: Any = None,
+    shared_buffer: dict[str, NDArray] | None = None,
     **kwargs: Any,
 ) -> Executor:
-    """An executor on new arrays of zeros, whose shapes follow from those given by name."""
-    if shared_arg_names or shared_exec is not None or shared_buffer is not None:
-        raise NotImplementedError("simple_bind cannot share arrays; pass the same ones to bind")
+    """An executor on new arrays of zeros, whose shapes follow from those given by name.
+
+    The arguments in `shared_arg_names` and their gradients are those of `shared_exec`, if there is
+    one. The other arguments reuse the memory in `shared_buffer`, which gains what it lacks. With
+    either of the two, the auxiliary states of `shared_exec` are shared by name too.
+    """
     for stype in (stype_dict or {}).values():
         require_dense(stype)
     shapes, _ = self.handle.infer_shapes(self._known((), kwargs))
     if undetermined := self._undetermined(shapes):
         raise MXNetError(f"cannot infer the shapes of {undetermined} from {kwargs}")
     dtypes, _ = self.handle.infer_types(dict(type_dict or {}), True)
-    arrays = [
-        ndarray.zeros(shape, ctx, dtype) for (shape, _), dtype in zip(shapes, dtypes, strict=True)
-    ]
-    args, _, states = self._split(arrays, [])
-    requests = _requests(grad_req, self.list_arguments())
-    grads: Any = [
-        None if request == "null" else ndarray.zeros_like(each)
-        for each, request in zip(args, requests, strict=True)
+    arg_specs, _, state_specs = self._split(
+        [(tuple(shape), dtype) for (shape, _), dtype in zip(shapes, dtypes, strict=True)], []
+    )
+    names, shared_names = self.list_arguments(), set(shared_arg_names or ())
+    lender = shared_exec if shared_names or shared_buffer is not None else None
+    if lender and (lacking := shared_names.intersection(names) - lender.arg_dict.keys()):
+        raise MXNetError(
+            f"cannot share {sorted(lacking)}: the other executor has no such arguments"
+        )
+
+    def own(lent: NDArray | None, name: str, shape: tuple[int, ...], dtype: Any) -> NDArray:
+        if lent is None:
+            return ndarray.zeros(shape, ctx, dtype)
+        return _borrowed(name, lent, shape, dtype)
+
+    def argument(name: str, shape: tuple[int, ...], dtype: Any, gradient: bool) -> NDArray:
+        if shared_buffer is not None and name not in shared_names:
+            key = f"grad of {name}" if gradient else name
+            return _from_buffer(shared_buffer, key, shape, ctx, dtype)
+        lent = None
+        if lender and name in shared_names:
+            lent = (lender.grad_dict if gradient else lender.arg_dict)[name]
+        return own(lent, name, shape, dtype)
+
+    requests = _requests(grad_req, names)
+    args: list[NDArray] = []
+    grads: list[Any] = []
+    for name, (shape, dtype), request in zip(names, arg_specs, requests, strict=True):
+        args.append(argument(name, shape, dtype, gradient=False))
+        grads.append(None if request == "null" else argument(name, shape, dtype, gradient=True))
+    states = [
+        own(lender.aux_dict.get(name) if lender else None, name, *spec)
+        for name, spec in zip(self.list_auxiliary_states(), state_specs, strict=True)
     ]
     return bind(self, ctx, args, grads, requests, states, group2ctx)

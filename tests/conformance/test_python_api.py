@@ -7,6 +7,7 @@ import pytest
 from probes import signatures
 
 MODULES = [
+    "callback",
     "gluon",
     "gluon.nn",
     "gluon.loss",
@@ -16,8 +17,11 @@ MODULES = [
     "gluon.data.vision.transforms",
     "gluon.model_zoo.vision",
     "initializer",
+    "io",
     "lr_scheduler",
     "metric",
+    "model",
+    "module",
     "optimizer",
     "registry",
     "test_utils",

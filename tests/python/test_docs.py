@@ -12,8 +12,9 @@ from mxnet import cli
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_readme_example_runs():
-    outcome = doctest.testfile(str(ROOT / "README.md"), module_relative=False)
+@pytest.mark.parametrize("page", ["README.md", "docs/module.md"])
+def test_the_examples_run(page):
+    outcome = doctest.testfile(str(ROOT / page), module_relative=False)
     assert outcome.attempted
     assert not outcome.failed
 

@@ -1,0 +1,328 @@
+"""One executor on each device, each with its share of a batch."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from .. import ndarray
+from ..base import MXNetError
+from ..context import Context, cpu
+from ..executor import Executor, Requests
+from ..executor_manager import _split_input_slice
+from ..io import DataDesc
+from ..io.batch import describe, samples
+from ..ndarray import NDArray
+from ..symbol import Symbol
+
+
+def _batch_axes(descs: Sequence[DataDesc]) -> list[int]:
+    return [DataDesc.get_batch_axis(desc.layout) for desc in descs]
+
+
+def _copy(name: str, source: Any, target: NDArray) -> None:
+    if not isinstance(source, NDArray):
+        source = ndarray.array(source, target.context, target.dtype)
+    if source.shape != target.shape:
+        raise MXNetError(f"{name} is bound with shape {target.shape}, not {source.shape}")
+    if source is not target:
+        source.copyto(target)
+
+
+def _divide(name: str, whole: Any, like: Sequence[NDArray], axis: int) -> list[Any]:
+    """A part of `whole` for each of `like`. A list is taken to be divided already."""
+    if isinstance(whole, list | tuple):
+        if len(whole) != len(like):
+            raise ValueError(f"{name} has {len(whole)} parts, for {len(like)} devices")
+        return list(whole)
+    if len(like) == 1 or axis < 0:
+        return [whole] * len(like)
+    if not isinstance(whole, NDArray):
+        whole = ndarray.array(whole, dtype=like[0].dtype)
+    if whole.shape != (shape := _merged_shape(like, axis)):
+        raise MXNetError(f"{name} is bound with shape {shape}, not {whole.shape}")
+    bounds = [0, *accumulate(part.shape[axis] for part in like)]
+    return [samples(whole, axis, part) for part in map(slice, bounds, bounds[1:])]
+
+
+def _scatter(name: str, whole: Any, targets: Sequence[NDArray], axis: int) -> None:
+    for part, target in zip(_divide(name, whole, targets, axis), targets, strict=True):
+        _copy(name, part, target)
+
+
+def _merged_shape(parts: Sequence[NDArray], axis: int) -> tuple[int, ...]:
+    return tuple(
+        sum(part.shape[axis] for part in parts) if position == axis else size
+        for position, size in enumerate(parts[0].shape)
+    )
+
+
+def _on_first_device(parts: Sequence[NDArray]) -> list[NDArray]:
+    return [part.as_in_context(parts[0].context) for part in parts]
+
+
+def _merge_multi_context(outputs: Sequence[Any], major_axis: Sequence[int]) -> list[NDArray]:
+    """Joins each output's parts. Without a batch axis, the first device speaks for all."""
+    return [
+        parts[0]
+        if len(parts) == 1 or axis < 0 or parts[0] is None
+        else ndarray.concat(*_on_first_device(parts), dim=axis)
+        for parts, axis in zip(outputs, major_axis, strict=True)
+    ]
+
+
+def _mean(copies: Sequence[NDArray]) -> NDArray:
+    """Sums in float64, so that equal copies of a narrower type give exactly their value."""
+    if len(copies) == 1:
+        return copies[0]
+    total = ndarray.add_n(*(each.astype(np.float64) for each in _on_first_device(copies)))
+    return (total / len(copies)).astype(copies[0].dtype)
+
+
+class DataParallelExecutorGroup:
+    """Binds `symbol` on each of `contexts`, which divide a batch in proportion to `workload`.
+
+    `param_arrays`, `grad_arrays`, `aux_arrays`, `state_arrays` and `input_grad_arrays` have, for
+    each name, a list with each device's array. `data_arrays` and `label_arrays` pair each such
+    array with its slice of the batch. The parameters are those of `shared_group`, if there is one.
+    """
+
+    contexts: Sequence[Context]
+
+    def __init__(
+        self,
+        symbol: Symbol,
+        contexts: Sequence[Context],
+        workload: Sequence[float],
+        data_shapes: Any,
+        label_shapes: Any,
+        param_names: Sequence[str],
+        for_training: bool,
+        inputs_need_grad: bool,
+        shared_group: DataParallelExecutorGroup | None = None,
+        logger: Any = logging,
+        fixed_param_names: Sequence[str] | None = None,
+        grad_req: Requests = "write",
+        state_names: Sequence[str] | None = None,
+        group2ctxs: Any = None,
+    ) -> None:
+        if group2ctxs:
+            raise NotImplementedError("group2ctxs is not supported: a graph runs on one device")
+        if shared_group is not None and list(shared_group.contexts) != list(contexts):
+            raise ValueError(f"cannot share arrays on {shared_group.contexts} with {contexts}")
+        self.symbol, self.contexts, self.workload, self.logger = symbol, contexts, workload, logger
+        self.for_training, self.inputs_need_grad = for_training, inputs_need_grad
+        self.arg_names, self.aux_names = symbol.list_arguments(), symbol.list_auxiliary_states()
+        self.param_names = param_names
+        self.fixed_param_names = list(fixed_param_names or ())
+        self.state_names = list(state_names or ())
+        self.output_names = symbol.list_outputs()
+        self.num_outputs = len(self.output_names)
+        self.output_layouts = [DataDesc.get_batch_axis(each.attr("__layout__")) for each in symbol]
+        self.grad_req = self._requests(grad_req, [name for name, *_ in data_shapes])
+        self.shared_data_arrays: list[dict[str, NDArray]] = (
+            [{} for _ in contexts] if shared_group is None else shared_group.shared_data_arrays
+        )
+        self.label_names: list[str] = []
+        self.label_layouts: list[int] = []
+        self.bind_exec(data_shapes, label_shapes, shared_group)
+
+    def _requests(self, grad_req: Requests, data_names: list[str]) -> dict[str, str]:
+        """A string, and whatever a dict leaves out, applies to what is trained or asked for."""
+        if not self.for_training:
+            return dict.fromkeys(self.arg_names, "null")
+        if isinstance(grad_req, list | tuple):
+            if len(grad_req) != len(self.arg_names):
+                raise ValueError(f"grad_req needs one item for each of {self.arg_names}")
+            return dict(zip(self.arg_names, grad_req, strict=True))
+        if not isinstance(grad_req, str | Mapping):
+            raise ValueError(f"grad_req must be a string, a list or a dict, not {grad_req!r}")
+        usual, special = (grad_req, {}) if isinstance(grad_req, str) else ("write", grad_req)
+        wanted = set(self.param_names).difference(self.fixed_param_names)
+        wanted.update(data_names if self.inputs_need_grad else ())
+        return {
+            name: special.get(name, usual if name in wanted else "null") for name in self.arg_names
+        }
+
+    def _shares(self, inputs: list[DataDesc]) -> tuple[int, list[slice]]:
+        """The batch size, and each device's part of it."""
+        sizes = {}
+        for desc, axis in zip(inputs, _batch_axes(inputs), strict=True):
+            if axis >= len(desc.shape):
+                raise ValueError(f"{desc} has no axis {axis} for its samples")
+            if axis >= 0:
+                sizes[desc.name] = desc.shape[axis]
+        batch_size = next(iter(sizes.values()), 1)
+        if len(self.contexts) > 1 and set(sizes.values()) != {batch_size}:
+            raise AssertionError(
+                f"several devices need one batch size, but the inputs have {sizes}"
+            )
+        return batch_size, _split_input_slice(batch_size, self.workload)
+
+    def _bind_device(
+        self, device: int, part: slice, inputs: list[DataDesc], lender: Executor | None
+    ) -> Executor:
+        shapes: dict[str, Any] = {}
+        for desc, axis in zip(inputs, _batch_axes(inputs), strict=True):
+            shape = list(desc.shape)
+            if axis >= 0 and len(self.contexts) > 1:
+                shape[axis] = part.stop - part.start
+            shapes[desc.name] = tuple(shape)
+        return self.symbol.simple_bind(
+            self.contexts[device],
+            self.grad_req,
+            {desc.name: desc.dtype for desc in inputs},
+            shared_arg_names=self.param_names,
+            shared_exec=lender,
+            shared_buffer=self.shared_data_arrays[device],
+            **shapes,
+        )
+
+    def bind_exec(
+        self,
+        data_shapes: Any,
+        label_shapes: Any,
+        shared_group: DataParallelExecutorGroup | None = None,
+        reshape: bool = False,
+    ) -> None:
+        """Makes the executors; with `reshape`, on the present parameters.
+
+        A label that the symbol does not take serves only metrics.
+        """
+        data = [describe(each) for each in data_shapes]
+        labels = [describe(each) for each in label_shapes or ()]
+        inputs = data + [desc for desc in labels if desc.name in self.arg_names]
+        batch_size, slices = self._shares(inputs)
+        lenders = self if reshape else shared_group
+        self.execs: list[Executor] = [
+            self._bind_device(device, part, inputs, lenders.execs[device] if lenders else None)
+            for device, part in enumerate(slices)
+        ]
+        self.batch_size, self.slices = batch_size, slices
+        self.data_shapes, self.label_shapes = data, labels or None
+        self.data_names, self.data_layouts = [desc.name for desc in data], _batch_axes(data)
+        if labels:
+            self.label_names = [desc.name for desc in labels]
+            self.label_layouts = _batch_axes(labels)
+
+        def collect(table: str, names: Sequence[str]) -> list[list[Any]]:
+            return [[getattr(each, table).get(name) for each in self.execs] for name in names]
+
+        def with_slices(names: Sequence[str]) -> list[list[tuple[slice, Any]]]:
+            return [list(zip(slices, each, strict=True)) for each in collect("arg_dict", names)]
+
+        self.data_arrays = with_slices(self.data_names)
+        self.label_arrays = with_slices(self.label_names) if labels else None
+        self.param_arrays = collect("arg_dict", self.param_names)
+        self.grad_arrays = collect("grad_dict", self.param_names)
+        self.aux_arrays = collect("aux_dict", self.aux_names)
+        self.state_arrays = collect("arg_dict", self.state_names)
+        self.input_grad_arrays = collect("grad_dict", self.data_names)
+
+    def reshape(self, data_shapes: Any, label_shapes: Any) -> None:
+        if (data_shapes, label_shapes) != (self.data_shapes, self.label_shapes):
+            self.bind_exec(data_shapes, label_shapes, reshape=True)
+
+    def set_params(
+        self,
+        arg_params: Mapping[str, NDArray],
+        aux_params: Mapping[str, NDArray],
+        allow_extra: bool = False,
+    ) -> None:
+        for each in self.execs:
+            each.copy_params_from(arg_params, aux_params, allow_extra)
+
+    def get_params(self, arg_params: dict[str, NDArray], aux_params: dict[str, NDArray]) -> None:
+        """Writes the devices' mean values into the dicts' arrays, and adds those that they lack."""
+        for targets, names, arrays in (
+            (arg_params, self.param_names, self.param_arrays),
+            (aux_params, self.aux_names, self.aux_arrays),
+        ):
+            for name, copies in zip(names, arrays, strict=True):
+                targets[name] = _mean(copies).copyto(targets.get(name, cpu()))
+
+    def _load(self, role: str, batch: Any, names: list[str], axes: list[int]) -> None:
+        if isinstance(batch, list):
+            arrays = list(zip(*(getattr(part, role) for part in batch), strict=True))
+        else:
+            arrays = getattr(batch, role)
+        if len(arrays) < len(names):
+            raise ValueError(f"the batch's {role} has {len(arrays)} arrays, for {names}")
+        for name, array, axis in zip(names, arrays, axes, strict=False):
+            if name in self.execs[0].arg_dict:
+                _scatter(name, array, [each.arg_dict[name] for each in self.execs], axis)
+
+    def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
+        """Runs a batch, or a list with one for each device."""
+        self._load("data", data_batch, self.data_names, self.data_layouts)
+        first = data_batch[0] if isinstance(data_batch, list) else data_batch
+        if self.label_shapes and getattr(first, "label", None):
+            self._load("label", data_batch, self.label_names, self.label_layouts)
+        for each in self.execs:
+            each.forward(self.for_training if is_train is None else is_train)
+
+    def backward(self, out_grads: Any = None) -> None:
+        if not self.for_training:
+            raise AssertionError("there are no gradients: bind with for_training=True")
+        given = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or ())
+        if given and len(given) != self.num_outputs:
+            raise ValueError(f"out_grads has {len(given)} arrays, for {self.output_names}")
+        outputs = zip(self.output_names, self.get_outputs(False), self.output_layouts, strict=True)
+        divided = [
+            _divide(name, grad, parts, axis)
+            for grad, (name, parts, axis) in zip(given, outputs, strict=False)
+        ]
+        for device, (each, ctx) in enumerate(zip(self.execs, self.contexts, strict=True)):
+            each.backward([parts[device].as_in_context(ctx) for parts in divided] or None)
+
+    def get_output_shapes(self) -> list[tuple[str, tuple[int, ...]]]:
+        shapes = map(_merged_shape, self.get_outputs(False), self.output_layouts)
+        return list(zip(self.output_names, shapes, strict=True))
+
+    def get_outputs(
+        self, merge_multi_context: bool = True, begin: int = 0, end: int | None = None
+    ) -> list[Any]:
+        positions = range(self.num_outputs)[begin:end]
+        parts = [[each.outputs[position] for each in self.execs] for position in positions]
+        if merge_multi_context:
+            return _merge_multi_context(parts, self.output_layouts[begin:end])
+        return parts
+
+    def get_input_grads(self, merge_multi_context: bool = True) -> list[Any]:
+        if merge_multi_context:
+            return _merge_multi_context(self.input_grad_arrays, self.data_layouts)
+        return self.input_grad_arrays
+
+    def get_states(self, merge_multi_context: bool = True) -> list[Any]:
+        if merge_multi_context:
+            return _merge_multi_context(self.state_arrays, [0] * len(self.state_arrays))
+        return self.state_arrays
+
+    def set_states(self, states: Any = None, value: Any = None) -> None:
+        if (states is None) == (value is None):
+            raise AssertionError("set_states takes either states or value")
+        if states is not None and len(states) != len(self.state_names):
+            raise ValueError(f"{len(states)} states were given, for {self.state_names}")
+        for position, targets in enumerate(self.state_arrays):
+            if states is not None:
+                _scatter(self.state_names[position], states[position], targets, 0)
+            else:
+                for target in targets:
+                    target[:] = value
+
+    def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool) -> None:
+        """Scores each device's outputs against its part of the labels."""
+        for device, (each, part) in enumerate(zip(self.execs, self.slices, strict=True)):
+            arrays = (labels[device] if pre_sliced else labels) or ()
+            names = self.label_names or [f"label{position}" for position in range(len(arrays))]
+            axes = self.label_layouts or [0] * len(arrays)
+            whole = pre_sliced or len(self.execs) == 1
+            named = {
+                name: array if whole else samples(array, axis, part)
+                for name, array, axis in zip(names, arrays, axes, strict=False)
+            }
+            eval_metric.update_dict(named, dict(zip(self.output_names, each.outputs, strict=True)))
