@@ -7,6 +7,10 @@ namespace {
 using Tag = dnnl::memory::format_tag;
 
 Desc MatrixDesc(const Shape& stored, bool transposed) {
+  if (stored.size() == 3) {
+    return transposed ? Desc({stored[0], stored[2], stored[1]}, kFloat, Tag::acb)
+                      : Desc({stored[0], stored[1], stored[2]}, kFloat, Tag::abc);
+  }
   return transposed ? Desc({stored[1], stored[0]}, kFloat, Tag::ba)
                     : Desc({stored[0], stored[1]}, kFloat, Tag::ab);
 }
@@ -24,7 +28,7 @@ std::optional<Kernel> MatrixProductKernel(const MatrixProduct& product,
   const Desc a = MatrixDesc(signature.inputs[0].shape, product.transposed().a);
   const Desc b = MatrixDesc(signature.inputs[1].shape, product.transposed().b);
   const Desc result = MatrixDesc(signature.outputs[0].shape, false);
-  const Desc bias = MatrixDesc({1, signature.outputs[0].shape[1]}, false);
+  const Desc bias = MatrixDesc({1, signature.outputs[0].shape.back()}, false);
   const dnnl::matmul::primitive_desc choice(
       Engine(), a, request.weights_are_cached ? Desc(b.get_dims(), kFloat, Tag::any) : b,
       epilogue.bias ? bias : Desc(), result, AttributesFor(epilogue, result), /*allow_empty=*/true);

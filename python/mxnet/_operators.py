@@ -1,6 +1,7 @@
 """Turns the registry's operators into the functions of `mx.nd` and `mx.sym`."""
 
 import inspect
+import numbers
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
@@ -15,11 +16,13 @@ Maker = Callable[[_core.Operator, str], Function]
 
 # The operators that are also methods of NDArray and Symbol.
 METHODS = """
-    abs arccos arccosh arcsin arcsinh arctan arctanh argmax broadcast_to cbrt ceil clip cos cosh
-    degrees exp expand_dims expm1 fix flatten floor log log10 log1p log2 log_softmax max mean min
-    one_hot ones_like pick radians rcbrt reciprocal relu reshape reshape_like rint round rsqrt
-    sigmoid sign sin sinh slice slice_axis softmax sqrt square squeeze sum take tan tanh transpose
-    trunc zeros_like
+    abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort
+    broadcast_axes broadcast_like broadcast_to cbrt ceil clip cos cosh degrees depth_to_space diag
+    exp expand_dims expm1 fix flatten flip floor log log10 log1p log2 log_softmax max mean min
+    nanprod nansum norm one_hot ones_like pick prod radians rcbrt reciprocal relu repeat reshape
+    reshape_like rint round rsqrt shape_array sigmoid sign sin sinh size_array slice slice_axis
+    slice_like softmax sort space_to_depth split sqrt square squeeze sum swapaxes take tan tanh
+    tile topk transpose trunc zeros_like
 """.split()
 
 
@@ -70,6 +73,17 @@ def populate(module_name: str, make: Maker, input_type: str, extras: tuple[str, 
         vars(function)["__signature__"] = _signature(operator, extras)
         members[name] = function
         exported.append(name)
+
+
+def split_settings(indices_or_sections: Any) -> dict[str, Any]:
+    """The argument of `split_v2`, as its operator takes it."""
+    if isinstance(indices_or_sections, tuple):
+        return {"indices": [0, *indices_or_sections], "sections": 0}
+    if not isinstance(indices_or_sections, numbers.Integral) or indices_or_sections < 1:
+        raise ValueError(
+            f"split_v2 takes a positive integer or a tuple of them, not {indices_or_sections!r}"
+        )
+    return {"indices": [], "sections": indices_or_sections}
 
 
 def add_methods(cls: type, operators: Any) -> None:

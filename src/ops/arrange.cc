@@ -1,4 +1,4 @@
-// Operators that reorder, repeat or join arrays.
+// Operators that reorder or join arrays.
 #include "ops/define.h"
 #include "prim/map.h"
 #include "prim/movement.h"
@@ -27,24 +27,6 @@ void InferTranspose(const TransposeAttrs& a, ShapeFacts& shapes) {
   if (const PartialSizes* output = shapes.output().Ranked()) {
     shapes.SetInput(0, Permute(*output, Inverse(a.Order(output->size()))));
   }
-}
-
-struct BroadcastAttrs {
-  Shape shape;
-
-  void Declare(Schema& s) {
-    s.Optional("shape", shape, "()", "The shape of the result; 0 keeps a size.").AtLeast(0);
-  }
-};
-
-Value LowerBroadcast(OpBuilder& /*b*/, const BroadcastAttrs& a, Values in) {
-  Dims shape = in[0].shape();
-  Require(a.shape.size() == shape.size(),
-          "cannot broadcast shape {} to {}, which has another number of axes", shape, a.shape);
-  for (size_t i = 0; i < shape.size(); ++i) {
-    if (a.shape[i] != 0) shape[i] = a.shape[i];
-  }
-  return Broadcast(in[0], shape);
 }
 
 struct ConcatAttrs {
@@ -97,15 +79,66 @@ Value LowerToTensor(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
                    rank == 3 ? Axes{2, 0, 1} : Axes{0, 3, 1, 2});
 }
 
+struct SwapAttrs {
+  int64_t dim1, dim2;
+
+  void Declare(Schema& s) {
+    s.Optional("dim1", dim1, "0", "One axis.");
+    s.Optional("dim2", dim2, "0", "The other.");
+  }
+
+  Axes Order(size_t rank) const {
+    return Exchange(NormalizeAxis(dim1, rank), NormalizeAxis(dim2, rank), rank);
+  }
+};
+
+void InferSwap(const SwapAttrs& a, ShapeFacts& shapes) {
+  if (const PartialSizes* output = shapes.output().Ranked())
+    shapes.SetInput(0, Permute(*output, a.Order(output->size())));
+}
+
+struct BlockAttrs {
+  int64_t block_size;
+
+  void Declare(Schema& s) {
+    s.Required("block_size", block_size, "The side of the square blocks.").AtLeast(1);
+  }
+};
+
+const Dims& ImageBatchShape(Value x) {
+  Require(x.rank() == 4, "the shape {} is not (batch, channels, height, width)", x.shape());
+  return x.shape();
+}
+
+Value LowerDepthToSpace(OpBuilder& /*b*/, const BlockAttrs& a, Values in) {
+  const Dims& old = ImageBatchShape(in[0]);
+  const Dim side = a.block_size;
+  const Dim channels = old[1] / (side * side);
+  Require(MayEqual(channels * side * side, old[1]), "{} channels do not fill blocks of {} by {}",
+          old[1], side, side);
+  const Value blocks = Reshape(in[0], {old[0], side, side, channels, old[2], old[3]});
+  return Reshape(Transpose(blocks, {0, 3, 4, 1, 5, 2}),
+                 {old[0], channels, old[2] * side, old[3] * side});
+}
+
+Value LowerSpaceToDepth(OpBuilder& /*b*/, const BlockAttrs& a, Values in) {
+  const Dims& old = ImageBatchShape(in[0]);
+  const Dim side = a.block_size;
+  const Dim height = old[2] / side;
+  const Dim width = old[3] / side;
+  Require(MayEqual(height * side, old[2]) && MayEqual(width * side, old[3]),
+          "blocks of {} by {} do not cover an image of {} by {}", side, side, old[2], old[3]);
+  const Value blocks = Reshape(in[0], {old[0], old[1], height, side, width, side});
+  return Reshape(Transpose(blocks, {0, 3, 5, 1, 2, 4}),
+                 {old[0], old[1] * side * side, height, width});
+}
+
 const OperatorFamily kFamily([] {
   Define<TransposeAttrs>("transpose", "Reorders the axes.")
       .Shapes(InferTranspose)
       .Lower([](OpBuilder& /*b*/, const TransposeAttrs& a, Values in) {
         return Transpose(in[0], a.Order(in[0].rank()));
       });
-
-  Define<BroadcastAttrs>("broadcast_to", "Repeats the array along its axes of size 1.")
-      .Lower(LowerBroadcast);
 
   Define<ConcatAttrs>("Concat", "Joins arrays along an axis that they have.")
       .Aliases({"concat"})
@@ -124,6 +157,20 @@ const OperatorFamily kFamily([] {
          "Turns channels-last pixels from 0 to 255 into channels-first float32 from 0 to 1.")
       .Types([](const NoAttrs& /*a*/, TypeFacts& types) { types.SetOutput(0, DType::kFloat32); })
       .Lower(LowerToTensor);
+
+  Define<SwapAttrs>("SwapAxis", "Exchanges two axes.")
+      .Aliases({"swapaxes"})
+      .Shapes(InferSwap)
+      .Lower([](OpBuilder& /*b*/, const SwapAttrs& a, Values in) {
+        return Transpose(in[0], a.Order(in[0].rank()));
+      });
+
+  Define<BlockAttrs>("depth_to_space",
+                     "Spreads the channels of each pixel over a block of pixels. The channels run "
+                     "over the block's rows, then its columns, then the new channels.")
+      .Lower(LowerDepthToSpace);
+
+  Define<BlockAttrs>("space_to_depth", "Undoes depth_to_space.").Lower(LowerSpaceToDepth);
 });
 
 }  // namespace

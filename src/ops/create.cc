@@ -5,6 +5,7 @@
 #include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/markers.h"
+#include "prim/movement.h"
 #include "prim/random.h"
 
 namespace sennit {
@@ -23,8 +24,11 @@ struct SourceAttrs {
   void DeclareShape(Schema& s, std::string_view otherwise) {
     s.Optional("shape", shape, otherwise, "The shape of the result.").AtLeast(-1);
   }
-  Attribute& DeclarePlace(Schema& s, std::string_view default_dtype) {
+  void DeclareDevice(Schema& s) {
     s.Optional("ctx", ctx, "", "The device of an eager call. A graph runs where it is bound.");
+  }
+  Attribute& DeclarePlace(Schema& s, std::string_view default_dtype) {
+    DeclareDevice(s);
     return s.Optional("dtype", dtype, default_dtype, "The type of the result. None means float32.");
   }
 
@@ -59,6 +63,55 @@ struct FullAttrs : SourceAttrs {
   }
 };
 
+struct UntypedZerosAttrs : SourceAttrs {
+  std::string flag;
+
+  void Declare(Schema& s) {
+    DeclareShape(s, "None");
+    DeclareDevice(s);
+    s.Optional("dtype", flag, "-1", "The type of the result, or its number. -1 means float32.");
+  }
+
+  DType ResultType() const {
+    return About("dtype", [&] {
+      if (flag == "-1") return DType::kFloat32;
+      const bool is_number = flag.find_first_not_of("0123456789") == std::string::npos;
+      return is_number ? DTypeFromFlag(ParseInteger(flag)) : DTypeFromName(flag);
+    });
+  }
+};
+
+struct EyeAttrs : SourceAttrs {
+  int64_t rows, columns, k;
+
+  void Declare(Schema& s) {
+    s.Required("N", rows, "The number of rows.").AtLeast(0);
+    s.Optional("M", columns, "0", "The number of columns. 0 means N.").AtLeast(0);
+    s.Optional("k", k, "0", "How far above the main diagonal the ones lie; below, if negative.");
+    DeclarePlace(s, "float32");
+  }
+};
+
+Value LowerEye(OpBuilder& b, const EyeAttrs& a, Values /*in*/) {
+  const Value row = Reshape(Iota(b, a.rows), {a.rows, 1});
+  const Value column = Iota(b, a.columns > 0 ? a.columns : a.rows);
+  return Cast(Call<fn::Equal>(column - row, static_cast<double>(a.k)), a.ResultType());
+}
+
+struct SpacingAttrs : SourceAttrs {
+  double start, stop;
+  int64_t num;
+  bool endpoint;
+
+  void Declare(Schema& s) {
+    s.Required("start", start, "The first value.");
+    s.Required("stop", stop, "The end of the interval.");
+    s.Required("num", num, "The number of values.").AtLeast(0);
+    s.Optional("endpoint", endpoint, "True", "Whether `stop` is the last value.");
+    DeclarePlace(s, "float32");
+  }
+};
+
 struct RangeAttrs : SourceAttrs {
   double start, step;
   std::optional<double> stop;
@@ -90,10 +143,7 @@ Value LowerRange(OpBuilder& b, const RangeAttrs& a, Values /*in*/) {
             a.step);
     length = Dim(static_cast<int64_t>(count)) * a.repeat;
   }
-  Value position = Iota(b, length);
-  if (a.repeat > 1) position = position / static_cast<double>(a.repeat);
-  if (IsFloat(a.ResultType())) position = Cast(position, DType::kFloat64);
-  return Cast(start + position * a.step, a.ResultType());
+  return Progression(b, a.ResultType(), length, start, a.step, a.repeat);
 }
 
 struct RandomAttrs : SourceAttrs {
@@ -146,6 +196,15 @@ const OperatorFamily kFamily([] {
   Source<SourceAttrs>("_zeros", "An array of zeros.")
       .Lower([](OpBuilder& b, const SourceAttrs& a, Values /*in*/) {
         return Full(b, a.TypeIn(b), 0);
+      });
+  Source<UntypedZerosAttrs>("_zeros_without_dtype", "An array of zeros, whose type may be omitted.")
+      .Lower([](OpBuilder& b, const UntypedZerosAttrs& a, Values /*in*/) {
+        return Full(b, {a.ResultType(), a.TypeIn(b).shape}, 0);
+      });
+  Source<EyeAttrs>("_eye", "A matrix of zeros with ones on one diagonal.").Lower(LowerEye);
+  Source<SpacingAttrs>("_linspace", "A given number of evenly spaced values.")
+      .Lower([](OpBuilder& b, const SpacingAttrs& a, Values /*in*/) {
+        return Cast(EvenlySpaced(b, a.start, a.stop, a.num, a.endpoint), a.ResultType());
       });
   Source<SourceAttrs>("_ones", "An array of ones.")
       .Lower([](OpBuilder& b, const SourceAttrs& a, Values /*in*/) {

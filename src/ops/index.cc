@@ -14,12 +14,6 @@ Value Positions(Value indices, const Dim& size, std::string_view mode) {
   return mode == "wrap" ? Call<fn::Modulo>(whole, count) : Clamp(whole, 0, count - 1);
 }
 
-// x as (outer, length, inner) around an axis.
-Value Around(Value x, size_t axis) {
-  const std::span shape(x.shape());
-  return Reshape(x, {Product(shape.first(axis)), shape[axis], Product(shape.subspan(axis + 1))});
-}
-
 struct PickAttrs {
   std::optional<int64_t> axis;
   bool keepdims;
@@ -47,8 +41,8 @@ Value LowerPick(OpBuilder& /*b*/, const PickAttrs& a, Values in) {
   Require(MayEqual(in[1].shape(), kept) || MayEqual(in[1].shape(), dropped),
           "the index has shape {}, but needs {} or {}", in[1].shape(), dropped, kept);
   const Value positions =
-      Positions(Around(Reshape(in[1], kept), axis), in[0].shape()[axis], a.mode);
-  return Reshape(Gather(Around(in[0], axis), positions),
+      Positions(AroundAxis(Reshape(in[1], kept), axis), in[0].shape()[axis], a.mode);
+  return Reshape(Gather(AroundAxis(in[0], axis), positions),
                  a.keepdims ? kept : AtLeastOneAxis(dropped));
 }
 
@@ -69,8 +63,8 @@ Value LowerTake(OpBuilder& /*b*/, const TakeAttrs& a, Values in) {
   Dims shape(old.begin(), old.begin() + axis);
   shape.append(in[1].shape().begin(), in[1].shape().end());
   shape.append(old.begin() + axis + 1, old.end());
-  return Reshape(Gather(Around(in[0], axis), Positions(AlongAxis(in[1], 1, 3), old[axis], a.mode)),
-                 shape);
+  return Reshape(
+      Gather(AroundAxis(in[0], axis), Positions(AlongAxis(in[1], 1, 3), old[axis], a.mode)), shape);
 }
 
 struct OneHotAttrs {
@@ -93,6 +87,16 @@ Value LowerOneHot(OpBuilder& b, const OneHotAttrs& a, Values in) {
   return Call<fn::Select>(Cast(hot, a.dtype), a.on_value, a.off_value);
 }
 
+Value LowerBatchTake(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
+  const Dim rows = Product(in[1].shape());
+  Require(
+      in[0].rank() > 1 && MayEqual(rows, Product(std::span(in[0].shape()).first(in[0].rank() - 1))),
+      "indices of shape {} do not give one for each row of the shape {}", in[1].shape(),
+      in[0].shape());
+  const Value columns = Positions(Reshape(in[1], {rows, 1, 1}), in[0].dim(-1), "clip");
+  return Reshape(Gather(AroundAxis(in[0], in[0].rank() - 1), columns), in[1].shape());
+}
+
 const OperatorFamily kFamily([] {
   Define<PickAttrs>(
       "pick",
@@ -113,6 +117,11 @@ const OperatorFamily kFamily([] {
       .Inputs({"indices"})
       .Types([](const OneHotAttrs& a, TypeFacts& types) { types.SetOutput(0, a.dtype); })
       .Lower(LowerOneHot);
+
+  Define("batch_take", "One element from each row, at the column that the indices give, clipped.")
+      .Inputs({"a", "indices"})
+      .Types(kLikeFirstInput)
+      .Lower(LowerBatchTake);
 });
 
 }  // namespace

@@ -29,6 +29,9 @@ struct DotAttrs {
                "Whether to sum over the first axis of lhs instead of its last.");
     s.Optional("transpose_b", transpose_b, "False",
                "Whether to sum over the last axis of rhs instead of its first.");
+    DeclareStorage(s);
+  }
+  void DeclareStorage(Schema& s) {
     s.Optional("forward_stype", forward_stype, "None", "The storage of the result.")
         .OneOf({"default"});
   }
@@ -41,6 +44,88 @@ Value LowerDot(OpBuilder& /*b*/, const DotAttrs& a, Values in) {
   shape.append(right.others.begin(), right.others.end());
   return Reshape(MatMul(left.matrix, right.matrix, {a.transpose_a, a.transpose_b}),
                  AtLeastOneAxis(shape));
+}
+
+// The products of matrices that lie in the last two axes.
+Value MultiplyEach(Value a, Value b, Transposed transposed) {
+  const auto batch_of = [](Value x) { return Dims(x.shape().begin(), x.shape().end() - 2); };
+  Require(a.rank() >= 2 && a.rank() == b.rank() && MayEqual(batch_of(a), batch_of(b)),
+          "the shapes {} and {} are not equal batches of matrices", a.shape(), b.shape());
+  if (a.rank() == 2) return MatMul(a, b, transposed);
+  Dims shape = batch_of(a);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!shape[axis].is_constant()) shape[axis] = b.shape()[axis];
+  }
+  const auto stacked = [&](Value x) { return Reshape(x, {Product(shape), x.dim(-2), x.dim(-1)}); };
+  const Value product = MatMul(stacked(a), stacked(b), transposed);
+  shape.append(product.shape().begin() + 1, product.shape().end());
+  return Reshape(product, shape);
+}
+
+void DeclareTransposes(Schema& s, bool& first, bool& second) {
+  s.Optional("transpose_a", first, "False", "Whether to transpose each first factor.");
+  s.Optional("transpose_b", second, "False", "Whether to transpose each second factor.");
+}
+
+struct BatchDotAttrs : DotAttrs {
+  void Declare(Schema& s) {
+    DeclareTransposes(s, transpose_a, transpose_b);
+    DeclareStorage(s);
+  }
+};
+
+Value LowerBatchDot(OpBuilder& /*b*/, const BatchDotAttrs& a, Values in) {
+  Require(in[0].rank() >= 3, "a batch of matrices has at least three axes, unlike the shape {}",
+          in[0].shape());
+  return MultiplyEach(in[0], in[1], {a.transpose_a, a.transpose_b});
+}
+
+struct ScaledProductAttrs {
+  Transposed transposed;
+  double alpha;
+  int64_t axis;
+
+  void Declare(Schema& s) {
+    DeclareProduct(s);
+    DeclareAxis(s);
+  }
+  void DeclareProduct(Schema& s) {
+    DeclareTransposes(s, transposed.a, transposed.b);
+    s.Optional("alpha", alpha, "1", "The factor of the product.");
+  }
+  void DeclareAxis(Schema& s) {
+    s.Optional("axis", axis, "-2", "The axis of the matrices' rows. Their columns are the last.");
+  }
+};
+
+Value LowerScaledProduct(OpBuilder& /*b*/, const ScaledProductAttrs& a, Values in) {
+  const size_t rank = in[0].rank();
+  Require(rank >= 2 && in[1].rank() == rank,
+          "the shapes {} and {} are not equal batches of matrices", in[0].shape(), in[1].shape());
+  const size_t axis = NormalizeAxis(a.axis, rank);
+  Require(axis + 1 < rank, "the axis of the rows cannot be the last");
+  const Axes order = Exchange(axis, rank - 2, rank);
+  const Value product = Transpose(
+      MultiplyEach(Transpose(in[0], order), Transpose(in[1], order), a.transposed), order);
+  return a.alpha == 1 ? product : product * a.alpha;
+}
+
+struct GemmAttrs : ScaledProductAttrs {
+  double beta;
+
+  void Declare(Schema& s) {
+    DeclareProduct(s);
+    s.Optional("beta", beta, "1", "The factor of C, which is not read if this is 0.");
+    DeclareAxis(s);
+  }
+};
+
+Value LowerGemm(OpBuilder& b, const GemmAttrs& a, Values in) {
+  const Value product = LowerScaledProduct(b, a, in);
+  Require(MayEqual(in[2].shape(), product.shape()), "C has the shape {}, but the product has {}",
+          in[2].shape(), product.shape());
+  if (a.beta == 0) return product;
+  return product + (a.beta == 1 ? in[2] : in[2] * a.beta);
 }
 
 struct DenseAttrs {
@@ -79,6 +164,21 @@ const OperatorFamily kFamily([] {
   Define<DotAttrs>("dot", "The sum of products over the last axis of lhs and the first of rhs.")
       .Inputs({"lhs", "rhs"})
       .Lower(LowerDot);
+
+  Define<BatchDotAttrs>("batch_dot", "The product of each pair of matrices, in the last two axes.")
+      .Inputs({"lhs", "rhs"})
+      .Lower(LowerBatchDot);
+
+  Define<ScaledProductAttrs>("_linalg_gemm2", "alpha * A * B, for matrices or batches of them.")
+      .Aliases({"linalg_gemm2"})
+      .Inputs({"A", "B"})
+      .Lower(LowerScaledProduct);
+
+  Define<GemmAttrs>("_linalg_gemm", "alpha * A * B + beta * C, for matrices or batches of them.")
+      .Aliases({"linalg_gemm"})
+      .Inputs({"A", "B", "C"})
+      .Shapes([](const GemmAttrs& /*a*/, ShapeFacts& shapes) { shapes.Tie(2, 2); })
+      .Lower(LowerGemm);
 
   Define<DenseAttrs>("FullyConnected",
                      "A dense layer: the data times the transposed weight, plus the bias.")

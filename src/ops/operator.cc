@@ -51,7 +51,8 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
 }
 
 std::string Operation::OutputName(size_t index) const {
-  return op_->outputs.empty() ? fmt::format("output{}", index) : op_->outputs[index];
+  // Outputs are numbered unless each has a name.
+  return op_->outputs.size() < num_outputs_ ? fmt::format("output{}", index) : op_->outputs[index];
 }
 
 void Operation::Infer(ShapeFacts& shapes) const {

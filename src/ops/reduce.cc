@@ -5,6 +5,7 @@
 
 #include "ops/define.h"
 #include "prim/map.h"
+#include "prim/markers.h"
 #include "prim/movement.h"
 
 namespace sennit {
@@ -20,15 +21,24 @@ Value WithoutAxes(Value x, const Axes& axes) {
   return Reshape(x, AtLeastOneAxis(shape));
 }
 
+using Reducer = Value (*)(Value, const Axes&);
+
 struct ReduceAttrs {
   std::optional<Shape> axis;
-  bool keepdims, exclude;
+  bool keepdims;
+  bool exclude = false;
 
   void Declare(Schema& s) {
-    s.Optional("axis", axis, "None", "The axes to reduce. None or () means all of them.");
-    s.Optional("keepdims", keepdims, "False", "Whether the reduced axes stay, with a size of 1.");
+    DeclareAxis(s);
+    DeclareKeepdims(s);
     s.Optional("exclude", exclude, "False",
                "Whether to reduce the axes that `axis` does not name instead.");
+  }
+  void DeclareAxis(Schema& s) {
+    s.Optional("axis", axis, "None", "The axes to reduce. None or () means all of them.");
+  }
+  void DeclareKeepdims(Schema& s) {
+    s.Optional("keepdims", keepdims, "False", "Whether the reduced axes stay, with a size of 1.");
   }
 
   Axes ReducedAxes(size_t rank) const {
@@ -39,19 +49,70 @@ struct ReduceAttrs {
     }
     return axes;
   }
+
+  Value Apply(Reducer reduce, Value x) const {
+    const Axes axes = ReducedAxes(x.rank());
+    const Value result = reduce(x, axes);
+    return keepdims ? result : WithoutAxes(result, axes);
+  }
 };
 
-Define<ReduceAttrs> Reduction(const char* name, const char* doc,
-                              Value (*reduce)(Value, const Axes&)) {
+Define<ReduceAttrs> Reduction(const char* name, const char* doc, Reducer reduce) {
   return Define<ReduceAttrs>(name, doc).Lower(
-      [=](OpBuilder& /*b*/, const ReduceAttrs& a, Values in) {
-        const Axes axes = a.ReducedAxes(in[0].rank());
-        const Value result = reduce(in[0], axes);
-        return a.keepdims ? result : WithoutAxes(result, axes);
-      });
+      [=](OpBuilder& /*b*/, const ReduceAttrs& a, Values in) { return a.Apply(reduce, in[0]); });
 }
 
-struct ArgMaxAttrs {
+Value ReplaceNan(Value x, double number) {
+  return Call<fn::Select>(Call<fn::Equal>(x, x), x, number);
+}
+
+struct NormAttrs : ReduceAttrs {
+  int64_t ord;
+  std::optional<DType> out_dtype;
+
+  void Declare(Schema& s) {
+    s.Optional("ord", ord, "2", "1 adds magnitudes; 2 takes the root of the sum of squares.")
+        .Within(1, 2);
+    DeclareAxis(s);
+    s.Optional("out_dtype", out_dtype, "None", "The type of the result. None means the data's.")
+        .OneOf({"float16", "float32", "float64", "int32", "int64", "int8"});
+    DeclareKeepdims(s);
+  }
+};
+
+Value ManhattanNorm(Value x, const Axes& axes) { return Sum(Call<fn::Abs>(x), axes); }
+
+// No square overflows or vanishes: narrower types are squared in float64, which is itself scaled.
+Value EuclideanNorm(Value x, const Axes& axes) {
+  const auto root_of_squares = [&](Value v) { return Call<fn::Sqrt>(Sum(v * v, axes)); };
+  Value norm;
+  if (x.dtype() == DType::kFloat64 && !Product(x.shape()).Is(0)) {
+    const Value scale = StopGradient(Clamp(ReduceMax(Call<fn::Abs>(x), axes), 0x1p-1000, 0x1p1000));
+    norm = root_of_squares(x / scale) * scale;
+  } else {
+    norm = root_of_squares(Cast(x, DType::kFloat64));
+  }
+  if (!IsFloat(x.dtype())) return norm;
+  // Spares the backward pass the float64 copy.
+  return WithGradient(Cast(norm, x.dtype()), x, {&x, 1}, "norm",
+                      [](Value dy, Value y, Values extras) { return dy * (extras[0] / y); });
+}
+
+void InferNormTypes(const NormAttrs& a, TypeFacts& types) {
+  if (a.out_dtype) {
+    types.SetOutput(0, a.out_dtype);
+  } else {
+    types.TieAll();
+  }
+}
+
+Value LowerNorm(OpBuilder& /*b*/, const NormAttrs& a, Values in) {
+  const DType dtype = a.out_dtype.value_or(in[0].dtype());
+  const Value x = dtype == DType::kFloat64 ? Cast(in[0], dtype) : Widen(in[0]);
+  return Cast(a.Apply(a.ord == 1 ? ManhattanNorm : EuclideanNorm, x), dtype);
+}
+
+struct SearchAttrs {
   std::optional<int64_t> axis;
   bool keepdims;
 
@@ -61,14 +122,13 @@ struct ArgMaxAttrs {
   }
 };
 
-Value LowerArgMax(OpBuilder& /*b*/, const ArgMaxAttrs& a, Values in) {
-  const Value x = in[0];
+Value PositionsOf(Value (*search)(Value, size_t), const SearchAttrs& a, Value x) {
   if (!a.axis) {
-    const Value position = Cast(ArgMax(Reshape(x, {Product(x.shape())}), 0), x.dtype());
+    const Value position = Cast(search(Reshape(x, {Product(x.shape())}), 0), x.dtype());
     return Reshape(position, Dims(a.keepdims ? x.rank() : 1, 1));
   }
   const size_t axis = NormalizeAxis(*a.axis, x.rank());
-  const Value positions = Cast(ArgMax(x, axis), x.dtype());
+  const Value positions = Cast(search(x, axis), x.dtype());
   return a.keepdims ? positions : WithoutAxes(positions, {axis});
 }
 
@@ -77,9 +137,28 @@ const OperatorFamily kFamily([] {
   Reduction("mean", "Averages the elements along some axes.", Mean);
   Reduction("max", "The greatest element along some axes.", ReduceMax).Aliases({"max_axis"});
   Reduction("min", "The least element along some axes.", ReduceMin).Aliases({"min_axis"});
-  Define<ArgMaxAttrs>("argmax",
+  Reduction("prod", "Multiplies the elements along some axes.", ReduceProduct);
+  Reduction("nansum", "Adds the elements along some axes, leaving out NaN.",
+            [](Value x, const Axes& axes) { return Sum(ReplaceNan(x, 0), axes); });
+  Reduction("nanprod", "Multiplies the elements along some axes, leaving out NaN.",
+            [](Value x, const Axes& axes) { return ReduceProduct(ReplaceNan(x, 1), axes); });
+  Define<NormAttrs>("norm", "The length of the elements along some axes, taken as one vector.")
+      .Types(InferNormTypes)
+      .Lower(LowerNorm);
+
+  Define<SearchAttrs>("argmax",
                       "The position of the first greatest element, in the array's own type.")
-      .Lower(LowerArgMax);
+      .Lower([](OpBuilder& /*b*/, const SearchAttrs& a, Values in) {
+        return PositionsOf(ArgMax, a, in[0]);
+      });
+  Define<SearchAttrs>("argmin", "The position of the first least element, in the array's own type.")
+      .Lower([](OpBuilder& /*b*/, const SearchAttrs& a, Values in) {
+        return PositionsOf(ArgMin, a, in[0]);
+      });
+  Define("argmax_channel", "argmax along axis 1.")
+      .Lower([](OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
+        return PositionsOf(ArgMax, {.axis = 1, .keepdims = false}, in[0]);
+      });
 });
 
 }  // namespace

@@ -83,6 +83,81 @@ Value LowerSliceAxis(OpBuilder& /*b*/, const SliceAxisAttrs& a, Values in) {
   return Slice(in[0], ranges);
 }
 
+struct SliceLikeAttrs {
+  Shape axes;
+
+  void Declare(Schema& s) {
+    s.Optional("axes", axes, "()",
+               "The axes to shorten; () means all. A negative one counts from the data's last.");
+  }
+};
+
+Value LowerSliceLike(OpBuilder& /*b*/, const SliceLikeAttrs& a, Values in) {
+  const Dims& old = in[0].shape();
+  const Dims& model = in[1].shape();
+  Require(!a.axes.empty() || old.size() == model.size(),
+          "without axes, the shapes {} and {} need equally many", old, model);
+  Ranges ranges = WholeOf(old);
+  for (size_t i = 0; i < (a.axes.empty() ? old.size() : a.axes.size()); ++i) {
+    const size_t axis = a.axes.empty() ? i : NormalizeAxis(a.axes[i], old.size());
+    Require(axis < model.size() && !(old[axis] - model[axis]).IsBelow(0),
+            "cannot shorten axis {} of the shape {} to that of {}", axis, old, model);
+    ranges[axis].count = model[axis];
+  }
+  return Slice(in[0], ranges);
+}
+
+struct ReverseAttrs {
+  Shape axis;
+
+  void Declare(Schema& s) { s.Required("axis", axis, "The axes to reverse."); }
+};
+
+Value LowerReverse(OpBuilder& /*b*/, const ReverseAttrs& a, Values in) {
+  Ranges ranges = WholeOf(in[0].shape());
+  for (const size_t axis : NormalizeAxes(a.axis, in[0].rank()))
+    ranges[axis] = PythonRange(in[0].shape()[axis], std::nullopt, std::nullopt, -1);
+  return Slice(in[0], ranges);
+}
+
+struct DiagonalAttrs {
+  int64_t k, axis1, axis2;
+
+  void Declare(Schema& s) {
+    s.Optional("k", k, "0", "How far above the main diagonal it lies; below, if negative.");
+    s.Optional("axis1", axis1, "0", "The axis of the matrices' rows.");
+    s.Optional("axis2", axis2, "1", "The axis of their columns.");
+  }
+
+  // Where the diagonal lies in a flattened matrix.
+  Range In(const Dim& rows, const Dim& columns) const {
+    const Dim count = k < 0 ? Min(rows + k, columns) : Min(rows, columns - k);
+    Require(!count.IsBelow(0), "a matrix of {} by {} has no diagonal {}", rows, columns, k);
+    const Dim start = k < 0 ? columns * k * -1 : k;
+    return {count.Is(0) ? 0 : start, count, (columns + 1).value()};
+  }
+};
+
+Value LowerDiagonal(OpBuilder& b, const DiagonalAttrs& a, Values in) {
+  const Value x = in[0];
+  if (x.rank() == 1) {
+    const Dim side = a.k < 0 ? x.dim(0) - a.k : x.dim(0) + a.k;
+    const Value zeros = Full(b, {x.dtype(), {side * side}}, 0);
+    return Reshape(ReplaceSlice(zeros, {a.In(side, side)}, x), {side, side});
+  }
+  const Axes plane = NormalizeAxes({a.axis1, a.axis2}, x.rank());
+  Axes order;
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    if (axis != plane[0] && axis != plane[1]) order.push_back(axis);
+  }
+  Dims flattened = Permute(x.shape(), order);
+  flattened.push_back(x.dim(a.axis1) * x.dim(a.axis2));
+  order.append(plane.begin(), plane.end());
+  Ranges ranges = WholeOf(flattened);
+  ranges.back() = a.In(x.dim(a.axis1), x.dim(a.axis2));
+  return Slice(Reshape(Transpose(x, order), flattened), ranges);
+}
+
 const OperatorFamily kFamily([] {
   Define<SliceAttrs>("slice", "A copy of a slice of the array.")
       .Aliases({"crop"})
@@ -106,6 +181,21 @@ const OperatorFamily kFamily([] {
       .Aliases({"_crop_assign_scalar"})
       .Shapes(kAllAlike)
       .Lower(LowerFillSlice);
+
+  Define<SliceLikeAttrs>("slice_like", "The start of the data, with the sizes of shape_like.")
+      .Inputs({"data", "shape_like"})
+      .Types(kLikeFirstInput)
+      .Lower(LowerSliceLike);
+
+  Define<ReverseAttrs>("reverse", "Reverses the order of the elements along some axes.")
+      .Aliases({"flip"})
+      .Shapes(kAllAlike)
+      .Lower(LowerReverse);
+
+  Define<DiagonalAttrs>("diag",
+                        "A diagonal of each matrix, as the last axis. A vector instead becomes the "
+                        "diagonal of a matrix of zeros.")
+      .Lower(LowerDiagonal);
 });
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/thread_pool.h"
+#include "prim/map.h"
 
 namespace sennit {
 namespace {
@@ -30,6 +31,39 @@ class Counting final : public Primitive {
   Dim count_;
 };
 
+class Flattening final : public Primitive {
+ public:
+  explicit Flattening(Dims sizes) : sizes_(std::move(sizes)) {}
+
+  std::string Describe() const override { return fmt::format("flat_positions{}", sizes_); }
+  std::vector<Type> Infer(std::span<const Type> inputs) const override {
+    return {{DType::kInt64, {inputs[0].shape[1]}}};
+  }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
+    return {};
+  }
+  Kernel PortableKernel(const Signature& signature) const override {
+    return {[sizes = ToShape(sizes_), count = signature.outputs[0].size()](const KernelArgs& args) {
+      ParallelFor(count, GrainFor(std::ssize(sizes)), [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          int64_t position = 0;
+          for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
+            const int64_t index = args.In<int64_t>(0)[axis * count + i];
+            const int64_t size = sizes[axis];
+            if (index < -size || index >= size)
+              FailIndex("index {} is out of range for axis {}, of size {}", index, axis, size);
+            position = position * size + (index < 0 ? index + size : index);
+          }
+          args.Out<int64_t>(0)[i] = position;
+        }
+      });
+    }};
+  }
+
+ private:
+  Dims sizes_;
+};
+
 // Pairs the elements of a gathered array with their places in the array that is indexed.
 class IndexWalk {
  public:
@@ -53,10 +87,50 @@ class IndexWalk {
     }
   }
 
+  // Divides the indexed array among threads. Each calls start(first element, end) for its part,
+  // and then `visit` as Row does for the runs within it, in the order of the indices.
+  template <class Start, class Visit>
+  void ByDestination(const int64_t* indices, Start start, Visit visit) const {
+    // The threads that share a plane each read all of its indices, which pays for long runs only.
+    constexpr int64_t kLongRun = 32;
+    const bool is_shared = outer() < NumThreads() && indices_[2] == 1 && inner() >= kLongRun;
+    const int64_t bands = is_shared ? NumThreads() : 1;
+    const int64_t work = (split_.length + rows()) * inner() / bands;
+    ParallelFor(outer() * bands, GrainFor(work), [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t plane = task / bands;
+        const auto edge = [&](int64_t band) {
+          return (plane * split_.length + split_.length * band / bands) * inner();
+        };
+        const int64_t first = edge(task % bands);
+        const int64_t last = edge(task % bands + 1);
+        start(first, last);
+        for (int64_t row = 0; row < rows(); ++row) {
+          Row(indices, plane, row, [&](int64_t place, int64_t gathered, int64_t count) {
+            if (first <= place && place < last) visit(place, gathered, count);
+          });
+        }
+      }
+    });
+  }
+
  private:
   AxisSplit split_;
   Shape indices_;
 };
+
+// Runs are often single elements, for which a call of memcpy would be most of the work.
+template <class Word>
+void CopyRun(std::byte* to, int64_t to_offset, const std::byte* from, int64_t from_offset,
+             int64_t count) {
+  to += to_offset * sizeof(Word);
+  from += from_offset * sizeof(Word);
+  if (count == 1) {
+    std::memcpy(to, from, sizeof(Word));
+  } else {
+    std::memcpy(to, from, count * sizeof(Word));
+  }
+}
 
 class Gathering final : public Primitive {
  public:
@@ -72,16 +146,49 @@ class Gathering final : public Primitive {
   }
   Kernel PortableKernel(const Signature& signature) const override {
     const IndexWalk walk(signature.inputs[0].shape, signature.inputs[1].shape);
-    return {[walk, size = SizeOf(signature.outputs[0].dtype)](const KernelArgs& args) {
-      const auto copy = [&](int64_t from, int64_t to, int64_t count) {
-        std::memcpy(args.outputs[0] + to * size, args.inputs[0] + from * size, count * size);
-      };
-      ParallelFor(walk.outer() * walk.rows(), GrainFor(walk.inner()),
-                  [&](int64_t begin, int64_t end) {
-                    for (int64_t i = begin; i < end; ++i)
-                      walk.Row(args.In<int64_t>(1), i / walk.rows(), i % walk.rows(), copy);
-                  });
-    }};
+    return WithWordType(
+        SizeOf(signature.outputs[0].dtype), [&]<class Word>(Word /*zero*/) -> Kernel {
+          return {[walk](const KernelArgs& args) {
+            const auto copy = [&](int64_t from, int64_t to, int64_t count) {
+              CopyRun<Word>(args.outputs[0], to, args.inputs[0], from, count);
+            };
+            ParallelFor(walk.outer() * walk.rows(), GrainFor(walk.inner()),
+                        [&](int64_t begin, int64_t end) {
+                          for (int64_t i = begin; i < end; ++i)
+                            walk.Row(args.In<int64_t>(1), i / walk.rows(), i % walk.rows(), copy);
+                        });
+          }};
+        });
+  }
+};
+
+class Overwriting final : public Primitive {
+ public:
+  std::string Describe() const override { return "scatter"; }
+  std::vector<Type> Infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
+  Value Gradient(Builder& b, const GradientArgs& args, size_t input) const override {
+    if (input == 0)
+      return Scatter(args.cotangent, args.inputs[1], Full(b, args.inputs[2].type(), 0));
+    return input == 2 ? Gather(args.cotangent, args.inputs[1]) : Value();
+  }
+  Kernel PortableKernel(const Signature& signature) const override {
+    const IndexWalk walk(signature.outputs[0].shape, signature.inputs[1].shape);
+    return WithWordType(
+        SizeOf(signature.outputs[0].dtype), [&]<class Word>(Word /*zero*/) -> Kernel {
+          const auto run = [walk](const KernelArgs& args) {
+            std::byte* result = args.outputs[0];
+            walk.ByDestination(
+                args.In<int64_t>(1),
+                [&](int64_t first, int64_t last) {
+                  if (result != args.inputs[0])
+                    CopyRun<Word>(result, first, args.inputs[0], first, last - first);
+                },
+                [&](int64_t to, int64_t from, int64_t count) {
+                  CopyRun<Word>(result, to, args.inputs[2], from, count);
+                });
+          };
+          return {.run = run, .overwritable = {0}};
+        });
   }
 };
 
@@ -99,20 +206,16 @@ class Scattering final : public Primitive {
   Value Decompose(Builder& b, Values inputs) const override { return Widened(b, inputs); }
   Kernel PortableKernel(const Signature& signature) const override {
     const IndexWalk walk(signature.outputs[0].shape, signature.inputs[1].shape);
-    const int64_t plane = length_.value() * walk.inner();
     return WithComputeType(signature.outputs[0].dtype, [&]<class T>(T /*zero*/) -> Kernel {
       return {[=](const KernelArgs& args) {
         T* sums = args.Out<T>(0);
         const auto add = [&](int64_t to, int64_t from, int64_t count) {
           for (int64_t i = 0; i < count; ++i) sums[to + i] += args.In<T>(0)[from + i];
         };
-        ParallelFor(walk.outer(), GrainFor(plane), [&](int64_t begin, int64_t end) {
-          std::fill(sums + begin * plane, sums + end * plane, T{});
-          for (int64_t outer = begin; outer < end; ++outer) {
-            for (int64_t row = 0; row < walk.rows(); ++row)
-              walk.Row(args.In<int64_t>(1), outer, row, add);
-          }
-        });
+        const auto clear = [&](int64_t first, int64_t last) {
+          std::fill(sums + first, sums + last, T{});
+        };
+        walk.ByDestination(args.In<int64_t>(1), clear, add);
       }};
     });
   }
@@ -125,10 +228,33 @@ class Scattering final : public Primitive {
 
 Value Iota(Builder& b, const Dim& count) { return b.Make<Counting>({}, count); }
 
+Value Progression(Builder& b, DType dtype, const Dim& count, double start, double step,
+                  int64_t repeat) {
+  Value position = Iota(b, count);
+  if (repeat > 1) position = position / static_cast<double>(repeat);
+  if (IsFloat(dtype)) position = Cast(position, DType::kFloat64);
+  return Cast(start + position * step, dtype);
+}
+
+Value EvenlySpaced(Builder& b, double first, double last, int64_t count, bool includes_last) {
+  const auto steps = static_cast<double>(std::max<int64_t>(includes_last ? count - 1 : count, 1));
+  const Value position = Cast(Iota(b, count), DType::kFloat64);
+  return Call<fn::Select>(Call<fn::Less>(position, steps),
+                          first + position * ((last - first) / steps), last);
+}
+
+Value FlatPositions(Value coordinates, const Dims& sizes) {
+  return coordinates.builder().Make<Flattening>({coordinates}, sizes);
+}
+
 Value Gather(Value x, Value indices) { return x.builder().Make<Gathering>({x, indices}); }
 
 Value ScatterAdd(Value updates, Value indices, const Dim& length) {
   return updates.builder().Make<Scattering>({updates, indices}, length);
+}
+
+Value Scatter(Value x, Value indices, Value updates) {
+  return x.builder().Make<Overwriting>({x, indices, updates});
 }
 
 }  // namespace sennit

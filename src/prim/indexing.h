@@ -7,6 +7,15 @@ namespace sennit {
 
 // 0, 1, ..., count - 1, as int64.
 Value Iota(Builder& b, const Dim& count);
+// start, start + step and so on, each `repeat` times. Integer types truncate both numbers.
+Value Progression(Builder& b, DType dtype, const Dim& count, double start, double step,
+                  int64_t repeat);
+// In float64, from `first` up to `last`, which is the last value or else the one after it.
+Value EvenlySpaced(Builder& b, double first, double last, int64_t count, bool includes_last);
+
+// The row-major position of each column of int64 coordinates, in an array of these sizes. A
+// negative coordinate counts from the end; one out of range fails the run with an index error.
+Value FlatPositions(Value coordinates, const Dims& sizes);
 
 // y[o, m, i] = x[o, indices[o, m, i], i]. The indices are int64, and are broadcast along their
 // first and last axes. One that is out of range fails the run with an index error.
@@ -14,5 +23,9 @@ Value Gather(Value x, Value indices);
 
 // The transpose of Gather: adds each update to its place in zeros of shape (outer, length, inner).
 Value ScatterAdd(Value updates, Value indices, const Dim& length);
+
+// x, with the updates in the places that Gather reads. Of several for one place the last stays,
+// but each gets the gradient of that place.
+Value Scatter(Value x, Value indices, Value updates);
 
 }  // namespace sennit

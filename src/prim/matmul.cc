@@ -6,31 +6,42 @@
 namespace sennit {
 namespace {
 
-// Each thread takes a band of the result, across its longer side.
+// Each thread takes whole matrices of the result, or bands across their longer side.
 template <class T>
 Kernel BandedProduct(Transposed transposed, const Signature& signature) {
   constexpr int64_t kBandUnit = 16;
   constexpr int64_t kProductsWorthAThread = 1 << 18;
-  const int64_t rows = signature.outputs[0].shape[0];
-  const int64_t columns = signature.outputs[0].shape[1];
-  const int64_t depth = signature.inputs[0].size() / rows;
+  const Shape& shape = signature.outputs[0].shape;
+  const int64_t batch = shape.size() == 3 ? shape[0] : 1;
+  const int64_t rows = shape[shape.size() - 2];
+  const int64_t columns = shape.back();
+  const int64_t depth = signature.inputs[0].size() / batch / rows;
   const int64_t side = std::max(rows, columns);
-  const int64_t threads =
-      std::clamp<int64_t>(rows * columns / CeilDiv(kProductsWorthAThread, depth), 1, NumThreads());
-  const int64_t band = CeilDiv(CeilDiv(side, threads), kBandUnit) * kBandUnit;
+  const int64_t threads = std::clamp<int64_t>(
+      batch * rows * columns / CeilDiv(kProductsWorthAThread, depth), 1, NumThreads());
+  const int64_t band = CeilDiv(CeilDiv(side, CeilDiv(threads, batch)), kBandUnit) * kBandUnit;
+  const int64_t bands = CeilDiv(side, band);
+  const auto multiply = [=](const KernelArgs& args, int64_t matrix, int64_t first) {
+    MatrixView<T> a{args.In<T>(0) + matrix * rows * depth, transposed.a ? rows : depth,
+                    transposed.a};
+    MatrixView<T> b{args.In<T>(1) + matrix * depth * columns, transposed.b ? depth : columns,
+                    transposed.b};
+    T* result = args.Out<T>(0) + matrix * rows * columns;
+    const int64_t count = std::min(band, side - first);
+    if (side == rows) {
+      a.data += first * (a.transposed ? 1 : depth);
+      Gemm(count, columns, depth, a, b, result + first * columns, columns);
+    } else {
+      b.data += first * (b.transposed ? depth : 1);
+      Gemm(rows, count, depth, a, b, result + first, columns);
+    }
+  };
   return {[=](const KernelArgs& args) {
-    ParallelPieces(CeilDiv(side, band), [&](int64_t piece) {
-      MatrixView<T> a{args.In<T>(0), transposed.a ? rows : depth, transposed.a};
-      MatrixView<T> b{args.In<T>(1), transposed.b ? depth : columns, transposed.b};
-      const int64_t first = piece * band;
-      const int64_t count = std::min(band, side - first);
-      if (side == rows) {
-        a.data += first * (a.transposed ? 1 : depth);
-        Gemm(count, columns, depth, a, b, args.Out<T>(0) + first * columns, columns);
-      } else {
-        b.data += first * (b.transposed ? depth : 1);
-        Gemm(rows, count, depth, a, b, args.Out<T>(0) + first, columns);
-      }
+    const int64_t tasks = batch * bands;
+    const int64_t pieces = std::min(threads, tasks);
+    ParallelPieces(pieces, [&](int64_t piece) {
+      for (int64_t task = tasks * piece / pieces; task < tasks * (piece + 1) / pieces; ++task)
+        multiply(args, task / bands, task % bands * band);
     });
   }};
 }
@@ -46,11 +57,14 @@ std::vector<Type> MatrixProduct::Infer(std::span<const Type> inputs) const {
   RequireSameFloatType(inputs);
   const Dims& a = inputs[0].shape;
   const Dims& b = inputs[1].shape;
-  const size_t a_rows = transposed_.a ? 1 : 0;
-  Require(MayEqual(a[1 - a_rows], b[1 - WeightOutputAxis()]),
-          "cannot multiply rows of length {} by columns of length {}", a[1 - a_rows],
-          b[1 - WeightOutputAxis()]);
-  return {{inputs[0].dtype, {a[a_rows], b[WeightOutputAxis()]}}};
+  const size_t first = batched_ ? 1 : 0;
+  const Dim& a_depth = a[first + (transposed_.a ? 0 : 1)];
+  const Dim& b_depth = b[first + (transposed_.b ? 1 : 0)];
+  Require(MayEqual(a_depth, b_depth), "cannot multiply rows of length {} by columns of length {}",
+          a_depth, b_depth);
+  Dims shape{a[first + (transposed_.a ? 1 : 0)], b[WeightOutputAxis()]};
+  if (batched_) shape.insert_at(0, a[0]);
+  return {{inputs[0].dtype, shape}};
 }
 
 Value MatrixProduct::Gradient(Builder& /*b*/, const GradientArgs& args, size_t input) const {
@@ -70,7 +84,7 @@ Kernel MatrixProduct::PortableKernel(const Signature& signature) const {
 
 double MatrixProduct::Cost(const Signature& signature) const {
   return Primitive::Cost(signature) + static_cast<double>(signature.inputs[0].size()) *
-                                          static_cast<double>(signature.outputs[0].shape[1]) /
+                                          static_cast<double>(signature.outputs[0].shape.back()) /
                                           kProductsPerElementMoved;
 }
 

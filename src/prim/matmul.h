@@ -1,4 +1,4 @@
-// The product of two matrices, either of which may be stored transposed.
+// The product of two matrices, either of which may be stored transposed, or of two batches of them.
 #pragma once
 
 #include "prim/product.h"
@@ -12,8 +12,9 @@ struct Transposed {
 
 class MatrixProduct final : public LinearProduct {
  public:
-  explicit MatrixProduct(Transposed transposed, Epilogue epilogue = {})
-      : LinearProduct(epilogue), transposed_(transposed) {}
+  // The factors of a batched product have a third axis, in front. It takes no epilogue.
+  MatrixProduct(Transposed transposed, bool batched, Epilogue epilogue = {})
+      : LinearProduct(epilogue), transposed_(transposed), batched_(batched) {}
   Transposed transposed() const { return transposed_; }
 
   std::string Describe() const override;
@@ -22,16 +23,20 @@ class MatrixProduct final : public LinearProduct {
   Kernel PortableKernel(const Signature& signature) const override;
   double Cost(const Signature& signature) const override;
   std::shared_ptr<const LinearProduct> WithEpilogue(Epilogue epilogue) const override {
-    return std::make_shared<MatrixProduct>(transposed_, epilogue);
+    return batched_ ? nullptr : std::make_shared<MatrixProduct>(transposed_, false, epilogue);
   }
-  size_t WeightOutputAxis() const override { return transposed_.b ? 0 : 1; }
+  std::optional<size_t> WeightInput() const override {
+    return batched_ ? std::nullopt : LinearProduct::WeightInput();
+  }
+  size_t WeightOutputAxis() const override { return (batched_ ? 1 : 0) + (transposed_.b ? 0 : 1); }
 
  private:
   Transposed transposed_;
+  bool batched_;
 };
 
 inline Value MatMul(Value a, Value b, Transposed transposed = {}) {
-  return a.builder().Make<MatrixProduct>({a, b}, transposed);
+  return a.builder().Make<MatrixProduct>({a, b}, transposed, a.rank() == 3);
 }
 
 }  // namespace sennit

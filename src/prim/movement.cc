@@ -1,6 +1,7 @@
 #include "prim/movement.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "prim/map.h"
 #include "prim/strided_copy.h"
@@ -194,6 +195,13 @@ Value Transpose(Value x, const Axes& order) {
   return x.builder().Make<Transposition>({x}, order);
 }
 
+Axes Exchange(size_t first, size_t second, size_t rank) {
+  Axes order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[first], order[second]);
+  return order;
+}
+
 Value Slice(Value x, const Ranges& ranges) { return x.builder().Make<Slicing>({x}, ranges); }
 
 Value ReplaceSlice(Value x, const Ranges& ranges, Value part) {
@@ -209,6 +217,11 @@ Value AlongAxis(Value vector, size_t axis, size_t rank) {
   Dims shape(rank, 1);
   shape[axis] = Product(vector.shape());
   return Reshape(vector, shape);
+}
+
+Value AroundAxis(Value x, size_t axis) {
+  const std::span shape(x.shape());
+  return Reshape(x, {Product(shape.first(axis)), shape[axis], Product(shape.subspan(axis + 1))});
 }
 
 }  // namespace sennit

@@ -48,6 +48,8 @@ Dims CountsOf(const Ranges& ranges);
 Value Reshape(Value x, const Dims& shape);
 // Axis i of the result is axis order[i] of x.
 Value Transpose(Value x, const Axes& order);
+// The order that exchanges two axes.
+Axes Exchange(size_t first, size_t second, size_t rank);
 Value Slice(Value x, const Ranges& ranges);
 // x with `part` in the place of Slice(x, ranges).
 Value ReplaceSlice(Value x, const Ranges& ranges, Value part);
@@ -55,5 +57,7 @@ Value Concatenate(Values parts, size_t axis);
 
 // A vector, reshaped to broadcast along `axis` of an array of this rank.
 Value AlongAxis(Value vector, size_t axis, size_t rank);
+// x as (outer, length, inner) around an axis.
+Value AroundAxis(Value x, size_t axis);
 
 }  // namespace sennit

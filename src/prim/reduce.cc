@@ -103,6 +103,18 @@ Kernel ReductionKernel(fn::Id function, DType dtype, const AxisSplit& split) {
 
 Value Reduce(fn::Id function, Value x, const Axes& axes);
 
+// For each element, the product of the others along the axes. Zeros are kept out of the division,
+// in a form whose own derivative is right too.
+Value ProductOfOthers(Value x, const Axes& axes) {
+  const Value is_zero = Call<fn::Equal>(x, 0);
+  const Value nonzero = Call<fn::Select>(is_zero, 1, x);
+  const Value zeros = Call<fn::Select>(is_zero, x, 0);
+  const Value other_zeros = Sum(is_zero, axes) - is_zero;
+  const Value product_of_other_zeros = Call<fn::Equal>(other_zeros, 0) +
+                                       Call<fn::Equal>(other_zeros, 1) * (Sum(zeros, axes) - zeros);
+  return ReduceProduct(nonzero, axes) / nonzero * product_of_other_zeros;
+}
+
 class Reduction final : public Primitive {
  public:
   Reduction(fn::Id function, Axes axes) : function_(function), axes_(std::move(axes)) {
@@ -118,7 +130,7 @@ class Reduction final : public Primitive {
   std::vector<Type> Infer(std::span<const Type> inputs) const override {
     Type type = inputs[0];
     for (const size_t axis : axes_) {
-      Require(is_sum() || !type.shape[axis].Is(0),
+      Require(is_sum() || is_product() || !type.shape[axis].Is(0),
               "axis {} of shape {} has no elements to choose from", axis, inputs[0].shape);
       type.shape[axis] = 1;
     }
@@ -127,12 +139,15 @@ class Reduction final : public Primitive {
 
   Value Gradient(Builder& /*b*/, const GradientArgs& args, size_t /*input*/) const override {
     if (is_sum()) return Broadcast(args.cotangent, args.inputs[0].shape());
+    if (is_product())
+      return args.cotangent *
+             Cast(ProductOfOthers(Widen(args.inputs[0]), axes_), args.output.dtype());
     return args.cotangent * Call<fn::Equal>(args.inputs[0], args.output);
   }
 
   // Kernels take one run of adjacent axes.
   Value Decompose(Builder& b, Values inputs) const override {
-    if (const Value zeros = ZerosIfEmpty(b, inputs)) return zeros;
+    if (const Value zeros = ZerosIfEmpty(b, inputs)) return is_product() ? zeros + 1 : zeros;
     if (const Value wide = Widened(b, inputs)) return wide;
     const Dims& shape = inputs[0].shape();
     for (size_t i = axes_.size() - 1; i > 0; --i) {
@@ -157,6 +172,7 @@ class Reduction final : public Primitive {
 
  private:
   bool is_sum() const { return function_ == fn::kId<fn::Add>; }
+  bool is_product() const { return function_ == fn::kId<fn::Multiply>; }
 
   fn::Id function_;
   Axes axes_;
@@ -170,21 +186,28 @@ Value Reduce(fn::Id function, Value x, const Axes& axes) {
   return longer.empty() ? x : x.builder().Make<Reduction>({x}, function, longer);
 }
 
-template <class T>
-int64_t FirstMaximum(const T* values, int64_t count, int64_t stride) {
+template <class T, class Better>
+int64_t FirstExtreme(const T* values, int64_t count, int64_t stride, Better is_better) {
   int64_t best = 0;
+  T extreme = values[0];
   for (int64_t i = 0; i < count; ++i) {
-    if (std::isnan(values[i * stride])) return i;
-    if (values[i * stride] > values[best * stride]) best = i;
+    const T value = values[i * stride];
+    if (std::isnan(value)) return i;
+    if (is_better(value, extreme)) {
+      best = i;
+      extreme = value;
+    }
   }
   return best;
 }
 
-class MaximumSearch final : public Primitive {
+class ExtremeSearch final : public Primitive {
  public:
-  explicit MaximumSearch(size_t axis) : axis_(axis) {}
+  ExtremeSearch(size_t axis, bool greatest) : axis_(axis), greatest_(greatest) {}
 
-  std::string Describe() const override { return fmt::format("argmax {}", axis_); }
+  std::string Describe() const override {
+    return fmt::format("{} {}", greatest_ ? "argmax" : "argmin", axis_);
+  }
   std::vector<Type> Infer(std::span<const Type> inputs) const override {
     Dims shape = inputs[0].shape;
     Require(!shape[axis_].Is(0), "axis {} of shape {} has no elements to choose from", axis_,
@@ -199,13 +222,15 @@ class MaximumSearch final : public Primitive {
   Kernel PortableKernel(const Signature& signature) const override {
     const AxisSplit split(signature.inputs[0].shape, axis_);
     return WithComputeType(signature.inputs[0].dtype, [&]<class T>(T /*zero*/) -> Kernel {
-      return {[split](const KernelArgs& args) {
+      return {[split, greatest = greatest_](const KernelArgs& args) {
         ParallelFor(
             split.outer * split.inner, GrainFor(split.length), [&](int64_t begin, int64_t end) {
               for (int64_t i = begin; i < end; ++i) {
                 const T* line =
                     args.In<T>(0) + i / split.inner * split.length * split.inner + i % split.inner;
-                args.Out<int64_t>(0)[i] = FirstMaximum(line, split.length, split.inner);
+                args.Out<int64_t>(0)[i] =
+                    greatest ? FirstExtreme(line, split.length, split.inner, std::greater())
+                             : FirstExtreme(line, split.length, split.inner, std::less());
               }
             });
       }};
@@ -214,11 +239,13 @@ class MaximumSearch final : public Primitive {
 
  private:
   size_t axis_;
+  bool greatest_;
 };
 
 }  // namespace
 
 Value Sum(Value x, const Axes& axes) { return Reduce(fn::kId<fn::Add>, x, axes); }
+Value ReduceProduct(Value x, const Axes& axes) { return Reduce(fn::kId<fn::Multiply>, x, axes); }
 Value ReduceMax(Value x, const Axes& axes) { return Reduce(fn::kId<fn::Maximum>, x, axes); }
 Value ReduceMin(Value x, const Axes& axes) { return Reduce(fn::kId<fn::Minimum>, x, axes); }
 
@@ -228,7 +255,12 @@ Value Mean(Value x, const Axes& axes) {
               x.dtype());
 }
 
-Value ArgMax(Value x, size_t axis) { return x.builder().Make<MaximumSearch>({Widen(x)}, axis); }
+Value ArgMax(Value x, size_t axis) {
+  return x.builder().Make<ExtremeSearch>({Widen(x)}, axis, true);
+}
+Value ArgMin(Value x, size_t axis) {
+  return x.builder().Make<ExtremeSearch>({Widen(x)}, axis, false);
+}
 
 Value SumTo(Value x, const Dims& shape) {
   const size_t added = x.rank() - shape.size();

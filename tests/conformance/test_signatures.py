@@ -11,6 +11,17 @@ from operators.selection import each_record
 
 # These aliases serve `mx.np`, `mx.npx` and `mx.nd.sparse`.
 OTHER_FRONT_ENDS = ("_np", "_sparse_")
+# The oracle lists the parameters of `_arange` for this one, and refuses them in a call.
+MISLISTED = {
+    "_linspace": [
+        ("start", "required"),
+        ("stop", "required"),
+        ("num", "required"),
+        ("endpoint", 1),
+        ("ctx", ""),
+        ("dtype", "float32"),
+    ]
+}
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +58,7 @@ def test_attributes(registered, record):
         if not is_input(description):
             default = re.search(r"optional, default=(.*)", description)
             wanted.append((name, value_of(default[1]) if default else "required"))
+    wanted = MISLISTED.get(record.name, wanted)
     ours = [
         (each.name, "required" if each.default is None else value_of(each.default))
         for each in find_operator(record.name).attributes

@@ -102,6 +102,53 @@ def test_rows_by_an_integer_array(convert, rows):
     assert_equal(array(values)[convert(rows)], values[np.array(rows)])
 
 
+ADVANCED_KEYS = [
+    *(S[[2, 0]], S[[-1, 1], [0, 4]], S[:, [3, 1]], S[..., [[0, 1], [5, 2]]], S[1, :, [4, 0]]),
+    *(S[[0, 3], ::-2, [1, 2]], S[None, [1, 2], None], S[[[0], [2]], [1, 3], 2:5], S[[1], 2, 3]),
+]
+
+
+@pytest.mark.parametrize("key", ADVANCED_KEYS, ids=str)
+@pytest.mark.parametrize("kind", ["number", "ndarray", "broadcast"])
+def test_read_and_write_through_index_arrays(key, kind):
+    values = counting(*SHAPE)
+    x, shape = array(values), values[key].shape
+    assert_equal(x[key], values[key])
+    new = -7 if kind == "number" else -1 - counting(*(shape[-1:] if kind == "broadcast" else shape))
+    x[key] = array(new) if kind == "ndarray" else new
+    values[key] = new
+    assert_equal(x, values)
+
+
+def test_the_last_value_for_a_repeated_index_stays():
+    x = nd.zeros(3)
+    x[nd.array([0, 2, 0])] = [5, 6, 7]
+    x[[]] = 1
+    assert_equal(x, [7, 0, 6])
+
+
+@pytest.mark.parametrize("key", [S[[0, 4]], S[:, [-6]], S[[0, 1], [0, 1, 2]], S[[0], 1.5]], ids=str)
+def test_bad_index_arrays_write_nothing(key):
+    x = nd.zeros(SHAPE)
+    with pytest.raises(IndexError):
+        x[key] = 1
+    assert_equal(x, np.zeros(SHAPE))
+
+
+INDEXERS = {
+    "gather_nd": lambda x, i: nd.gather_nd(x, i.reshape(1, 2)),
+    "scatter_nd": lambda x, i: nd.scatter_nd(x, i.reshape(1, 2), shape=(2, 3)),
+    "index_copy": lambda x, i: nd.contrib.index_copy(x, i, x),
+}
+
+
+@pytest.mark.parametrize("name", INDEXERS)
+@pytest.mark.parametrize("index", [2, -3, 1e30, -np.inf])
+def test_coordinates_out_of_range(name, index):
+    with pytest.raises(IndexError, match=name):
+        INDEXERS[name](nd.ones((2, 3)), nd.array([0, index])).asnumpy()
+
+
 def test_repeated_rows_add_their_gradients():
     x = leaf(counting(3, 2))
     with autograd.record():

@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import _internal, contrib, image, op, random
+from . import _internal, contrib, image, linalg, op, random
 from .arithmetic import *  # noqa: F403
 from .cached_op import CachedOp
-from .creation import arange, array, empty, full, ones, zeros
+from .creation import arange, array, empty, eye, full, linspace, ones, zeros
 from .dlpack import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
+from .manipulation import concatenate, histogram, moveaxis, onehot_encode, split_v2
 from .ndarray import NDArray, waitall
 from .op import *  # noqa: F403
 from .utils import load, load_frombuffer, save

@@ -88,3 +88,24 @@ def arange(
         ctx=ctx,
         dtype=dtype,
     )
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: Any = mx_real_t,
+) -> NDArray:
+    """`num` evenly spaced values from `start` up to `stop`, which is the last if `endpoint`."""
+    return _internal._linspace(
+        start=start, stop=stop, num=num, endpoint=endpoint, ctx=ctx, dtype=dtype
+    )
+
+
+def eye(
+    N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **kwargs: Any
+) -> NDArray:
+    """An N by M matrix, square if M is 0, with ones on the diagonal `k` above the main one."""
+    return _internal._eye(N=N, M=M, k=k, ctx=ctx, dtype=dtype, **kwargs)

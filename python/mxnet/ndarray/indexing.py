@@ -152,10 +152,33 @@ def _fitted(value: Any, shape: tuple[int, ...], target: "NDArray") -> "NDArray":
     return array if array.shape == shape else array.broadcast_to(shape)
 
 
+def _scatter(array: "NDArray", items: list[Any], value: Any) -> None:
+    """Assignment through advanced indexing. Of several values for one element, the last stays."""
+    while isinstance(items[-1], slice) and items[-1] == slice(None):
+        items = items[:-1]  # Whole trailing axes are written as rows.
+    key: list[Any] = []
+    sizes: list[int] = []
+    for item in items:
+        if item is not None:
+            sizes.append(array.shape[len(sizes)])
+        if isinstance(item, slice | None):
+            key.append(item)
+        else:
+            key.append((_positions if _is_array(item) else _position)(item, sizes[-1]))
+    coordinates = np.stack(
+        [np.broadcast_to(axis, sizes)[tuple(key)] for axis in np.indices(sizes, sparse=True)]
+    )
+    selected = coordinates.shape[1:] + array.shape[len(sizes) :]
+    if 0 not in selected:
+        source, indices = _fitted(value, selected, array), _from_host(coordinates, np.int64, array)
+        _internal._scatter_set_nd(array, source, indices, shape=array.shape, out=array)
+
+
 def write(array: "NDArray", key: Any, value: Any) -> None:
     items = _expanded(key, array.ndim)
     if any(map(_is_array, items)):
-        raise NotImplementedError("assignment through index arrays is not supported")
+        _scatter(array, items, value)
+        return
     region = _Region(items, array.shape)
     if 0 in region.counts:
         return

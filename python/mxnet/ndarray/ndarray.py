@@ -37,6 +37,10 @@ class NDArray(_core.ArrayBase):
         return "default"
 
     @property
+    def writable(self) -> bool:
+        return True
+
+    @property
     def T(self) -> "NDArray":
         """A copy with the axes reversed; the array itself if it has only one."""
         return self if self.ndim < 2 else op.transpose(self)
@@ -170,7 +174,25 @@ class NDArray(_core.ArrayBase):
         return op.broadcast_to(_core.view(self, padded, 0), shape=tuple(shape))
 
     def broadcast_like(self, other: "NDArray") -> "NDArray":
+        """`broadcast_to` the shape of another array."""
         return self.broadcast_to(other.shape)
+
+    def split_v2(self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
+        """Cuts an axis into a number of equal parts, or at a tuple of positions."""
+        settings = _operators.split_settings(indices_or_sections)
+        if settings["sections"] and self.shape[axis] % settings["sections"]:
+            raise ValueError(
+                f"an axis of size {self.shape[axis]} has no {indices_or_sections} equal parts"
+            )
+        return _internal._split_v2(self, axis=axis, squeeze_axis=squeeze_axis, **settings)
+
+    def slice_assign(self, rhs: "NDArray", begin: Any, end: Any, step: Any) -> "NDArray":
+        """Stores an array in the part that `slice` would select, and returns this array."""
+        return _internal._slice_assign(self, rhs, begin, end, step, out=self)
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> "NDArray":
+        """Stores a number throughout the part that `slice` would select, and returns this array."""
+        return _internal._slice_assign_scalar(self, value, begin, end, step, out=self)
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
         """Gives the array a `grad` of zeros, which backward passes write or add to."""

@@ -2,10 +2,22 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import _internal, contrib, image, op, random
-from .creation import Group, Variable, arange, full, load, load_json, ones, var, zeros
+from . import _internal, contrib, image, linalg, op, random
+from .creation import (
+    Group,
+    Variable,
+    arange,
+    eye,
+    full,
+    linspace,
+    load,
+    load_json,
+    ones,
+    var,
+    zeros,
+)
 from .op import *  # noqa: F403
-from .symbol import Symbol, hypot, maximum, minimum, pow, power
+from .symbol import Symbol, histogram, hypot, maximum, minimum, pow, power, split_v2
 
 if TYPE_CHECKING:
 

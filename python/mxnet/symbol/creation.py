@@ -107,3 +107,22 @@ def arange(
         name=name,
         dtype=_or_float32(dtype),
     )
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    name: str | None = None,
+    dtype: Any = None,
+) -> Symbol:
+    """`num` evenly spaced values from `start` up to `stop`, which is the last if `endpoint`."""
+    return _internal._linspace(
+        start=start, stop=stop, num=num, endpoint=endpoint, name=name, dtype=_or_float32(dtype)
+    )
+
+
+def eye(N: int, M: int = 0, k: int = 0, dtype: Any = None, **kwargs: Any) -> Symbol:
+    """An N by M matrix, square if M is 0, with ones on the diagonal `k` above the main one."""
+    return _internal._eye(N=N, M=M, k=k, dtype=_or_float32(dtype), **kwargs)

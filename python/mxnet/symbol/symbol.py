@@ -136,6 +136,13 @@ class Symbol:
             result.rename(name)
         return Symbol(result)
 
+    def split_v2(
+        self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+    ) -> "Symbol":
+        """Cuts an axis into a number of parts, or at a tuple of positions."""
+        settings = _operators.split_settings(indices_or_sections)
+        return _internal._split_v2(self, axis=axis, squeeze_axis=squeeze_axis, **settings)
+
     def as_nd_ndarray(self) -> "Symbol":
         return self
 
@@ -309,6 +316,23 @@ def power(base: Any, exp: Any) -> Any:
 
 
 pow = power
+
+
+def split_v2(
+    ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+) -> Symbol:
+    """Cuts an axis into a number of parts, or at a tuple of positions."""
+    return ary.split_v2(indices_or_sections, axis, squeeze_axis)
+
+
+def histogram(a: Symbol, bins: Any = 10, range: Any = None, **kwargs: Any) -> Symbol:
+    """The counts and the edges of bins, given as a symbol of edges or by number and `range`."""
+    if isinstance(bins, Symbol):
+        return _internal._histogram(a, bins, **kwargs)
+    if range is None:
+        raise ValueError("a symbol's histogram needs either the edges of its bins or their range")
+    return _internal._histogram(a, bin_cnt=bins, range=range, **kwargs)
+
 
 _operators.add_methods(Symbol, op)
 _core.set_symbol_class(Symbol)

@@ -25,7 +25,7 @@ class Observation:
 
 def function(front_end, name):
     """The operator's function in `mx.nd` or `mx.sym`."""
-    for namespace in ("image", "contrib"):
+    for namespace in ("image", "contrib", "linalg"):
         if name.startswith(f"_{namespace}_"):
             return getattr(getattr(front_end, namespace), name.removeprefix(f"_{namespace}_"))
     return getattr(front_end._internal if name.startswith("_") else front_end, name)

@@ -64,6 +64,35 @@ def sampler(name, verify, parameters, bad_parameters):
 
 
 RECORDS = [
+    Record(
+        "_zeros_without_dtype",
+        lambda shape, dtype=None: np.zeros(shape),
+        [call(shape=(2, 3)), call(shape=(2,), dtype="6").but(result_type=lambda *_, **__: "int64")],
+        [call(shape=(2,), dtype="99")],
+        departs="it runs only inside the gradients of graphs",
+        **SOURCE,
+    ),
+    Record(
+        "_eye",
+        lambda N, M=0, k=0, dtype=None: np.eye(N, M or N, k),
+        [call(N=3), call(N=2, M=4, k=1), call(N=4, k=-2, dtype="int32"), call(N=2, k=5)],
+        [call(N=-1), call(N=2, M=-1)],
+        error=Error.NONE,
+        **SOURCE,
+    ),
+    Record(
+        "_linspace",
+        lambda dtype=None, **interval: np.linspace(**interval),
+        [
+            call(start=0, stop=1, num=5),
+            call(start=2.5, stop=-1, num=4, endpoint=False, dtype="float64"),
+            call(start=2, stop=5, num=1),
+            call(start=0, stop=5, num=4, dtype="int32"),
+            call(start=1, stop=2, num=70_001),
+        ],
+        [call(start=0, stop=1, num=-1)],
+        **SOURCE,
+    ),
     constant("_zeros", lambda shape, dtype=None: np.zeros(shape)),
     constant("_ones", lambda shape, dtype=None: np.ones(shape)),
     constant("_full", lambda shape, value, dtype=None: np.full(shape, value), value=2.75),

@@ -14,6 +14,26 @@ def dot(a, b, transpose_a=False, transpose_b=False, forward_stype=None):
     return np.tensordot(a, b, (0 if transpose_a else -1, -1 if transpose_b else 0))
 
 
+def gemm(a, b, c=0, *, transpose_a=False, transpose_b=False, alpha=1, beta=1, axis=-2, **_):
+    a, b = np.moveaxis(a, axis, -2), np.moveaxis(b, axis, -2)
+    a, b = (a.swapaxes(-1, -2) if transpose_a else a), (b.swapaxes(-1, -2) if transpose_b else b)
+    return alpha * np.moveaxis(a @ b, -2, axis) + beta * c
+
+
+def batches(batch, rows, depth, columns):
+    """A call for each choice of transposes."""
+    return [
+        call(
+            signed(*batch, *((depth, rows) if first else (rows, depth))),
+            signed(*batch, *((columns, depth) if second else (depth, columns))),
+            transpose_a=first,
+            transpose_b=second,
+        )
+        for first in (False, True)
+        for second in (False, True)
+    ]
+
+
 def fully_connected(x, weight, bias=0, *, num_hidden, no_bias=False, flatten=True):
     return (x.reshape(len(x), -1) if flatten else x) @ weight.T + bias
 
@@ -53,6 +73,58 @@ def filters(shape, count, kernel, **attributes):
 IMAGES = (2, 2, 5, 6)
 
 RECORDS = [
+    Record(
+        "batch_dot",
+        gemm,
+        [
+            *batches((2,), 2, 3, 4),
+            call(signed(2, 3, 1, 2), signed(2, 3, 2, 2), forward_stype="default").but(batched=True),
+            *batches((5,), 37, 41, 67),
+            call(signed(1, 131, 70), signed(1, 70, 67)),
+            call(signed(301, 3, 5), signed(301, 5, 2)),
+        ],
+        [
+            call(signed(2, 3), signed(3, 4)),
+            call(signed(1, 2, 3), signed(2, 3, 4)),
+            call(signed(2, 2, 3), signed(2, 2, 3)),
+            call(signed(2, 2, 3), signed(3)),
+        ],
+        **PRODUCT,
+    ),
+    Record(
+        "_linalg_gemm2",
+        gemm,
+        [
+            *batches((), 2, 3, 4),
+            call(signed(2, 2, 2, 3), signed(2, 2, 3, 1), alpha=-0.5),
+            call(signed(2, 3, 2, 4), signed(4, 3, 2, 2), axis=0),
+        ],
+        [
+            call(signed(3), signed(3)),
+            call(signed(2, 3), signed(1, 3, 4)),
+            call(signed(3, 3), signed(3, 3), axis=-1),
+        ],
+        **PRODUCT,
+    ),
+    Record(
+        "_linalg_gemm",
+        gemm,
+        [
+            call(signed(2, 3), signed(3, 4), signed(2, 4)),
+            call(signed(2, 3), signed(3, 4), signed(2, 4), beta=0),
+            call(signed(2, 3, 2), signed(2, 3, 4), signed(2, 2, 4), transpose_a=True, alpha=2),
+            call(
+                signed(2, 2, 3),
+                signed(4, 2, 3),
+                signed(2, 2, 4),
+                transpose_b=True,
+                beta=-0.5,
+                axis=0,
+            ),
+        ],
+        [call(signed(2, 3), signed(3, 4), signed(1, 4))],
+        **PRODUCT,
+    ),
     Record(
         "dot",
         dot,

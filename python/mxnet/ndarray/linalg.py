@@ -1,0 +1,5 @@
+"""Linear algebra, on arrays."""
+
+from .register import populate
+
+populate(__name__)

@@ -1,0 +1,5 @@
+"""Linear algebra, on symbols."""
+
+from .register import populate
+
+populate(__name__)

@@ -1,0 +1,183 @@
+// Operators that sort, rank or count by value. NaN is greater than any number.
+#include "ops/define.h"
+#include "prim/indexing.h"
+#include "prim/map.h"
+#include "prim/movement.h"
+#include "prim/sort.h"
+
+namespace sennit {
+namespace {
+
+struct SortAttrs {
+  std::optional<int64_t> axis;
+  bool is_ascend;
+
+  void Declare(Schema& s) {
+    DeclareAxis(s);
+    DeclareDirection(s, "True");
+  }
+  void DeclareAxis(Schema& s) {
+    s.Optional("axis", axis, "-1", "The axis to sort along. None flattens the array.");
+  }
+  void DeclareDirection(Schema& s, std::string_view otherwise) {
+    s.Optional("is_ascend", is_ascend, otherwise, "Whether the least element comes first.");
+  }
+};
+
+// The leading elements of each line in sorted order: `count` of them, or all if that is not
+// positive.
+class Ranking {
+ public:
+  Ranking(Value x, const SortAttrs& a, int64_t count = 0)
+      : whole_(x.shape()), shape_(a.axis ? x.shape() : Dims{Product(x.shape())}) {
+    const size_t axis = NormalizeAxis(a.axis.value_or(0), shape_.size());
+    lines_ = AroundAxis(Reshape(x, shape_), axis);
+    if (count > 0) shape_[axis] = count;
+    order_ = SortOrder(lines_, shape_[axis], a.is_ascend);
+  }
+
+  Value Elements() const { return Reshape(Gather(lines_, order_), shape_); }
+
+  Value Positions(DType dtype) const {
+    Require(!(Dim(GreatestExactInteger(dtype)) - (lines_.dim(1) - 1)).IsBelow(0),
+            "the dtype {} cannot hold the positions of {} elements", dtype, lines_.dim(1));
+    return Reshape(Cast(order_, dtype), shape_);
+  }
+
+  Value Mask() const {
+    Builder& b = lines_.builder();
+    const Value ones = Full(b, {lines_.dtype(), order_.shape()}, 1);
+    return Reshape(Scatter(Full(b, lines_.type(), 0), order_, ones), whole_);
+  }
+
+ private:
+  static int64_t GreatestExactInteger(DType dtype) {
+    switch (dtype) {
+      case DType::kUInt8: return UINT8_MAX;
+      case DType::kFloat16: return 1 << 11;
+      case DType::kFloat32: return 1 << 24;
+      case DType::kInt32: return INT32_MAX;
+      default: return int64_t{1} << 53;
+    }
+  }
+
+  Dims whole_;
+  Dims shape_;
+  Value lines_;
+  Value order_;
+};
+
+struct ArgSortAttrs : SortAttrs {
+  DType dtype;
+
+  void Declare(Schema& s) {
+    SortAttrs::Declare(s);
+    DeclareType(s);
+  }
+  void DeclareType(Schema& s) {
+    s.Optional("dtype", dtype, "float32", "The type of the positions.")
+        .OneOf({"float16", "float32", "float64", "int32", "int64", "uint8"});
+  }
+};
+
+struct TopAttrs : ArgSortAttrs {
+  int64_t k;
+  std::string ret_typ;
+
+  void Declare(Schema& s) {
+    DeclareAxis(s);
+    s.Optional("k", k, "1", "How many elements to choose. Below 1, all are.");
+    s.Optional("ret_typ", ret_typ, "indices",
+               "What to return: the elements, their positions, both, or an array like the input "
+               "with 1 in their places and 0 elsewhere.")
+        .OneOf({"both", "indices", "mask", "value"});
+    DeclareDirection(s, "False");
+    DeclareType(s);
+  }
+};
+
+void InferTopTypes(const TopAttrs& a, TypeFacts& types) {
+  if (a.ret_typ != "indices") types.Tie(0, 0);
+  types.SetOutput(a.ret_typ == "indices" ? 0 : 1, a.dtype);
+}
+
+std::vector<Value> LowerTop(OpBuilder& /*b*/, const TopAttrs& a, Values in) {
+  const Ranking top(in[0], a, a.k);
+  if (a.ret_typ == "mask") return {top.Mask()};
+  if (a.ret_typ == "value") return {top.Elements()};
+  if (a.ret_typ == "indices") return {top.Positions(a.dtype)};
+  return {top.Elements(), top.Positions(a.dtype)};
+}
+
+struct HistogramAttrs {
+  std::optional<int64_t> bin_cnt;
+  std::optional<std::string> range;
+
+  void Declare(Schema& s) {
+    s.Optional("bin_cnt", bin_cnt, "None", "The number of equal bins, in place of `bins`.")
+        .AtLeast(1);
+    s.Optional("range", range, "None", "The two ends of those bins.");
+  }
+
+  bool TakesEdges() const { return !bin_cnt; }
+};
+
+Value EvenEdges(Builder& b, int64_t bins, const std::string& range, DType dtype) {
+  const Numbers ends = About("range", [&] { return ParseNumbers(range); });
+  Require(ends.size() == 2 && ends[0] <= ends[1] && std::isfinite(ends[1] - ends[0]),
+          "the range {} is not two finite numbers in ascending order", ends);
+  const double margin = ends[0] == ends[1] ? 0.5 : 0;
+  return Cast(EvenlySpaced(b, ends[0] - margin, ends[1] + margin, CheckedAdd(bins, 1), true),
+              dtype);
+}
+
+std::vector<Value> LowerHistogram(OpBuilder& b, const HistogramAttrs& a, Values in) {
+  Require(a.bin_cnt.has_value() == a.range.has_value(), "bin_cnt and range must be given together");
+  const Value edges =
+      a.bin_cnt && a.range ? EvenEdges(b, *a.bin_cnt, *a.range, in[0].dtype()) : in[1];
+  Require(edges.rank() == 1 && !edges.dim(0).IsBelow(2),
+          "the bins must be a vector of at least two edges, not of shape {}", edges.shape());
+  const Dim bins = edges.dim(0) - 1;
+  const Value x = AlongAxis(in[0], 1, 3);
+  // One more bin at each end takes what lies outside. The last edge belongs to the bin before it.
+  const Value is_last = Cast(Call<fn::Equal>(x, Slice(edges, {{bins, 1}})), DType::kInt64);
+  const Value counts = ScatterAdd(Full(b, is_last.type(), 1),
+                                  Call<fn::Maximum>(CountUpTo(edges, x) - is_last, 0), bins + 2);
+  return {Slice(Reshape(counts, {bins + 2}), {{1, bins}}), edges};
+}
+
+const OperatorFamily kFamily([] {
+  // MXNet has a second output, which callers never see.
+  Define<SortAttrs>("sort", "The elements in order along an axis.")
+      .Outputs({"output0", "output1"}, [](const SortAttrs& /*a*/) -> size_t { return 1; })
+      .Lower([](OpBuilder& /*b*/, const SortAttrs& a, Values in) {
+        return Ranking(in[0], a).Elements();
+      });
+
+  Define<ArgSortAttrs>("argsort",
+                       "The positions that would sort an axis. Equal elements keep their order.")
+      .Types([](const ArgSortAttrs& a, TypeFacts& types) { types.SetOutput(0, a.dtype); })
+      .Lower([](OpBuilder& /*b*/, const ArgSortAttrs& a, Values in) {
+        return Ranking(in[0], a).Positions(a.dtype);
+      });
+
+  Define<TopAttrs>("topk", "The k greatest, or least, elements along an axis, in order.")
+      .Outputs({"output"}, [](const TopAttrs& a) -> size_t { return a.ret_typ == "both" ? 2 : 1; })
+      .Types(InferTopTypes)
+      .Lower(LowerTop);
+
+  Define<HistogramAttrs>("_histogram",
+                         "How many elements lie in each bin, and the bins' edges. A bin includes "
+                         "its lower edge, and the last its upper one too.")
+      .Inputs({"data", When(&HistogramAttrs::TakesEdges, "bins")})
+      .Outputs({"output0", "output1"})
+      .Types([](const HistogramAttrs& /*a*/, TypeFacts& types) {
+        types.TieInputs();
+        types.SetOutput(0, DType::kInt64);
+        types.SetOutput(1, types.input(0));
+      })
+      .Lower(LowerHistogram);
+});
+
+}  // namespace
+}  // namespace sennit

@@ -1,0 +1,144 @@
+#include "prim/sort.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/thread_pool.h"
+#include "prim/map.h"
+
+namespace sennit {
+namespace {
+
+// Roughly the work of placing one element, in elements moved.
+constexpr int64_t kCostOfPlacing = 16;
+
+// An unsigned integer that compares as the value should.
+template <class T>
+auto SortKey(T value) {
+  using Key = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  constexpr Key kSign = Key{1} << (8 * sizeof(Key) - 1);
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto bits = std::bit_cast<Key>(value == 0 ? T{0} : value);  // Both zeros are equal.
+    return std::isnan(value) ? ~Key{0} : ((bits & kSign) != 0 ? ~bits : bits | kSign);
+  } else {
+    return static_cast<Key>(value) ^ (std::is_signed_v<T> ? kSign : 0);
+  }
+}
+
+// An entry orders by key and then by position. This kind needs both to fit in 32 bits.
+struct PackedEntries {
+  using Entry = uint64_t;
+  static Entry Make(uint64_t key, int64_t position) { return key << 32 | position; }
+  static int64_t Position(Entry entry) { return static_cast<uint32_t>(entry); }
+};
+
+struct WideEntries {
+  using Entry = std::pair<uint64_t, int64_t>;
+  static Entry Make(uint64_t key, int64_t position) { return {key, position}; }
+  static int64_t Position(Entry entry) { return entry.second; }
+};
+
+template <class Entry>
+void SortFirst(std::vector<Entry>& entries, int64_t count) {
+  constexpr int64_t kHeapWinsBelowOneIn = 32;
+  const auto last = entries.begin() + count;
+  if (count < std::ssize(entries) / kHeapWinsBelowOneIn) {
+    std::partial_sort(entries.begin(), last, entries.end());
+  } else {
+    std::nth_element(entries.begin(), last, entries.end());
+    std::sort(entries.begin(), last);
+  }
+}
+
+template <class T, class Entries>
+Kernel SortKernel(AxisSplit split, int64_t count, bool ascending) {
+  return {[=](const KernelArgs& args) {
+    const auto sort_lines = [&](int64_t begin, int64_t end) {
+      std::vector<typename Entries::Entry> entries(split.length);
+      for (int64_t line = begin; line < end; ++line) {
+        const int64_t outer = line / split.inner;
+        const T* values = args.In<T>(0) + outer * split.length * split.inner + line % split.inner;
+        for (int64_t i = 0; i < split.length; ++i) {
+          const auto key = SortKey(values[i * split.inner]);
+          entries[i] = Entries::Make(ascending ? key : ~key, i);
+        }
+        SortFirst(entries, count);
+        int64_t* order = args.Out<int64_t>(0) + outer * count * split.inner + line % split.inner;
+        for (int64_t i = 0; i < count; ++i) order[i * split.inner] = Entries::Position(entries[i]);
+      }
+    };
+    ParallelFor(split.outer * split.inner, GrainFor(split.length * kCostOfPlacing), sort_lines);
+  }};
+}
+
+class Sorting final : public Primitive {
+ public:
+  Sorting(Dim count, bool ascending) : count_(std::move(count)), ascending_(ascending) {}
+
+  std::string Describe() const override {
+    return fmt::format("sort {} {}", count_, ascending_ ? "up" : "down");
+  }
+  std::vector<Type> Infer(std::span<const Type> inputs) const override {
+    const Dims& shape = inputs[0].shape;
+    Require(!(shape[1] - count_).IsBelow(0), "cannot choose {} of {} elements", count_, shape[1]);
+    return {{DType::kInt64, {shape[0], count_, shape[2]}}};
+  }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
+    return {};
+  }
+  double Cost(const Signature& signature) const override {
+    return kCostOfPlacing * Primitive::Cost(signature);
+  }
+  Kernel PortableKernel(const Signature& signature) const override {
+    const AxisSplit split(signature.inputs[0].shape, 1);
+    const DType dtype = signature.inputs[0].dtype;
+    if (dtype == DType::kFloat32 && split.length <= UINT32_MAX)
+      return SortKernel<float, PackedEntries>(split, count_.value(), ascending_);
+    return WithComputeType(dtype, [&]<class T>(T /*zero*/) {
+      return SortKernel<T, WideEntries>(split, count_.value(), ascending_);
+    });
+  }
+
+ private:
+  Dim count_;
+  bool ascending_;
+};
+
+class SortedSearch final : public Primitive {
+ public:
+  std::string Describe() const override { return "count_up_to"; }
+  std::vector<Type> Infer(std::span<const Type> inputs) const override {
+    Require(inputs[0].dtype == inputs[1].dtype, "cannot search {} for {}", inputs[0], inputs[1]);
+    return {{DType::kInt64, inputs[1].shape}};
+  }
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
+    return {};
+  }
+  Kernel PortableKernel(const Signature& signature) const override {
+    const int64_t length = signature.inputs[0].size();
+    const int64_t count = signature.inputs[1].size();
+    return WithComputeType(signature.inputs[0].dtype, [&]<class T>(T /*zero*/) -> Kernel {
+      return {[=](const KernelArgs& args) {
+        const T* sorted = args.In<T>(0);
+        ParallelFor(count, GrainFor(kCostOfPlacing), [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) {
+            args.Out<int64_t>(0)[i] =
+                std::upper_bound(sorted, sorted + length, args.In<T>(1)[i]) - sorted;
+          }
+        });
+      }};
+    });
+  }
+};
+
+}  // namespace
+
+Value SortOrder(Value x, const Dim& count, bool ascending) {
+  return x.builder().Make<Sorting>({Widen(x)}, count, ascending);
+}
+
+Value CountUpTo(Value sorted, Value x) {
+  return x.builder().Make<SortedSearch>({Widen(sorted), Widen(x)});
+}
+
+}  // namespace sennit
