@@ -82,6 +82,10 @@ def _as_list(obj: Any) -> Any:
     return obj if isinstance(obj, list | tuple) else [obj]
 
 
+def py_str(text: bytes) -> str:
+    return text.decode()
+
+
 def data_dir_default() -> str:
     return str(Path.home() / ".mxnet")
 

@@ -8,12 +8,11 @@ from typing import Any
 from .. import autograd, ndarray
 from .. import optimizer as opt
 from ..context import Context
+from ..kvstore import KVStore
+from ..kvstore.base import IN_PROCESS_STORES
 from .parameter import Parameter, ParameterDict
 
 __all__ = ["Trainer"]
-
-# These differ only in where a sum within one process is computed.
-_IN_PROCESS_STORES = ("device", "local", "nccl", "local_allreduce_cpu", "local_allreduce_device")
 
 
 class Trainer:
@@ -27,11 +26,11 @@ class Trainer:
         params: ParameterDict | Mapping[str, Parameter] | Sequence[Parameter],
         optimizer: str | opt.Optimizer,
         optimizer_params: Mapping[str, Any] | None = None,
-        kvstore: str | None = "device",
+        kvstore: str | KVStore | None = "device",
         compression_params: Mapping[str, Any] | None = None,
         update_on_kvstore: bool | None = None,
     ) -> None:
-        if kvstore and kvstore not in _IN_PROCESS_STORES:
+        if kvstore and not isinstance(kvstore, KVStore) and kvstore not in IN_PROCESS_STORES:
             raise NotImplementedError(
                 f"kvstore={kvstore!r} is not supported; use 'device', 'local' or None"
             )

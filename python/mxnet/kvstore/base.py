@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, TypeVar
 
+from .. import autograd, ndarray
 from ..base import FilePath
 
 _Class = TypeVar("_Class", bound=type)
@@ -63,6 +64,42 @@ class KVStoreBase:
     @property
     def num_workers(self) -> int:
         raise self._undefined("num_workers")
+
+
+def _listed(arrays: Any) -> list[Any]:
+    return list(arrays) if isinstance(arrays, list | tuple) else [arrays]
+
+
+@KVStoreBase.register
+class TestStore(KVStoreBase):
+    """The least that a registered store can be: it keeps nothing, and takes one key at a time."""
+
+    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        with autograd.pause():
+            for target in _listed(out):
+                value.copyto(target)
+
+    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        arrays = _listed(value)
+        with autograd.pause():
+            total = ndarray.add_n(*(each.as_in_context(arrays[0].context) for each in arrays))
+        self.broadcast(key, total, arrays if out is None else out)
+
+    @staticmethod
+    def is_capable(capability: str) -> bool:
+        return False
+
+    @property
+    def type(self) -> str:
+        return "teststore"
+
+    @property
+    def rank(self) -> int:
+        return 0
+
+    @property
+    def num_workers(self) -> int:
+        return 1
 
 
 def create(name: str = "local") -> Any:

@@ -40,6 +40,26 @@ def test_an_optimizer_gets_the_sums():
     assert_close(out, [0.5, 0.5])
 
 
+def test_a_registered_store():
+    store, arrays = mx.kv.create("TestStore"), [nd.ones(2), nd.ones(2, mx.gpu(0))]
+    store.pushpull(0, arrays)
+    assert_equal(arrays[1], [2, 2])
+    with pytest.raises(NotImplementedError, match="set_optimizer"):
+        store.set_optimizer(mx.optimizer.SGD())
+
+
+def test_a_trainer_takes_a_store():
+    weight = mx.gluon.Parameter("weight", shape=(1,))
+    weight.initialize("zeros", [mx.cpu(0), mx.cpu(1)])
+    trainer = mx.gluon.Trainer([weight], "sgd", {"learning_rate": 1}, mx.kv.create("device"))
+    for copy in weight.list_data():
+        with mx.autograd.record():
+            loss = copy * 3
+        loss.backward()
+    trainer.step(1)
+    assert_equal(weight.list_data()[1], [-6])
+
+
 def test_refusals():
     store = mx.kv.create()
     store.init(1, nd.ones(2))
