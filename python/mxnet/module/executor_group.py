@@ -127,6 +127,11 @@ class DataParallelExecutorGroup:
         self.shared_data_arrays: list[dict[str, NDArray]] = (
             [{} for _ in contexts] if shared_group is None else shared_group.shared_data_arrays
         )
+        # A data variable's own type overrides that of its description, unlike a label's.
+        attrs = symbol.attr_dict()
+        self._typed = {
+            name for name, *_ in data_shapes if attrs.get(name, {}).get("__dtype__", "-1") != "-1"
+        }
         self.label_names: list[str] = []
         self.label_layouts: list[int] = []
         self.bind_exec(data_shapes, label_shapes, shared_group)
@@ -175,7 +180,7 @@ class DataParallelExecutorGroup:
         return self.symbol.simple_bind(
             self.contexts[device],
             self.grad_req,
-            {desc.name: desc.dtype for desc in inputs},
+            {desc.name: desc.dtype for desc in inputs if desc.name not in self._typed},
             shared_arg_names=self.param_names,
             shared_exec=lender,
             shared_buffer=self.shared_data_arrays[device],

@@ -125,6 +125,13 @@ def test_time_major_inputs_and_their_gradients():
     assert_equal(module.get_input_grads()[0], 2 * data * (data + 1))
 
 
+def test_a_variable_keeps_its_own_type():
+    module = mx.mod.Module(sym.var("data", dtype="float64") * 2, label_names=None)
+    module.bind([("data", (1, 1))], for_training=False)
+    module.init_params()
+    assert module.predict(np.array([[1 + 1e-12]])).asscalar() == 2 + 2e-12
+
+
 def test_states_last_between_batches():
     symbol = sym.var("data") + sym.var("total")
     module = mx.mod.Module(symbol, label_names=None, state_names=["total"], context=TWO_CPUS)
