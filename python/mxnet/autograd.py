@@ -5,6 +5,7 @@ A backward pass differentiates what the forward pass did, in the mode in which i
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _core
@@ -123,3 +124,61 @@ def grad(
             bool(retain),
             bool(create_graph),
         )
+
+
+class Function:
+    """A computation with a gradient of its own: subclass it, and define `forward` and `backward`.
+
+    An instance serves one call, since it keeps what `backward` needs.
+    """
+
+    _used = False
+    saved_tensors: tuple[Any, ...] = ()
+
+    def forward(self, *inputs: Any) -> Any:
+        """Returns one array or several. Nothing that it does is recorded."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward")
+
+    def backward(self, *output_grads: Any) -> Any:
+        """Takes a gradient for each output, and returns one for each input."""
+        raise NotImplementedError(f"{type(self).__name__} must define backward")
+
+    def save_for_backward(self, *args: Any) -> None:
+        """Keeps arrays as `saved_tensors`."""
+        self.saved_tensors = args
+
+    def __call__(self, *inputs: "NDArray") -> Any:
+        if self._used:
+            raise AssertionError(f"this {type(self).__name__} has been called; make a new one")
+        self._used = True
+        with _RecordingStateScope(False, None):
+            result = self.forward(*inputs)
+        if not is_recording():
+            return result
+        outputs = _listed(result)
+        pull = partial(self._pull, [_form(each) for each in inputs], [_form(each) for each in outputs])
+        recorded = _core.record_function(list(inputs), outputs, pull)
+        return recorded[0] if isinstance(result, _core.ArrayBase) else tuple(recorded)
+
+    def _pull(self, inputs: list[Any], outputs: list[Any], cotangents: list[Any]) -> list[Any]:
+        name = f"{type(self).__name__}.backward"
+        if is_recording():
+            raise _core.MXNetError(f"{name} cannot be differentiated again: forward was not recorded")
+        pairs = zip(cotangents, outputs, strict=True)
+        gradients = _listed(self.backward(*(_zeros(*form) if each is None else each for each, form in pairs)))
+        found = [_form(each) for each in gradients]
+        if found != inputs:
+            raise _core.MXNetError(f"{name} returned gradients of {found} for inputs of {inputs}")
+        return gradients
+
+
+def _form(array: Any) -> tuple[Any, ...]:
+    if not isinstance(array, _core.ArrayBase):
+        raise TypeError(f"a Function takes and returns NDArrays, not {type(array).__name__}")
+    return array.shape, array.dtype, array.context
+
+
+def _zeros(shape: tuple[int, ...], dtype: Any, context: Any) -> "NDArray":
+    zeros = _core.empty(shape, dtype, context)
+    zeros[...] = 0
+    return zeros

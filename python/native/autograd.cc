@@ -1,6 +1,8 @@
 // The tape, and the two ways of running a symbol: CachedOp and Executor.
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
+
 #include "array_type.h"
 #include "runtime/backward.h"
 #include "runtime/executor.h"
@@ -31,7 +33,42 @@ std::vector<Tensor> Collected(const nb::list& objects, std::string_view role,
   return tensors;
 }
 
+// A step whose gradient a Python function computes.
+class FunctionNode final : public TapeNode {
+ public:
+  FunctionNode(std::vector<TapeEntry> inputs, size_t num_outputs, nb::object pull)
+      : TapeNode(std::move(inputs), num_outputs),
+        pull_(ReleasedUnderLock(pull.release().ptr(), [](void* object) { Py_DECREF(static_cast<PyObject*>(object)); })) {}
+
+  std::vector<Tensor> Pull(std::span<Tensor> cotangents, std::span<const NDArray> /*targets*/) override {
+    nb::list arguments;
+    for (const Tensor& cotangent : cotangents) arguments.append(cotangent.array ? Wrap(cotangent) : nb::none());
+    const nb::object pull = nb::borrow(static_cast<PyObject*>(pull_.get()));
+    return Collected(nb::list(pull(arguments)), "a gradient", true);
+  }
+
+  void Release() override {
+    TapeNode::Release();
+    pull_.reset();
+  }
+
+ private:
+  std::shared_ptr<void> pull_;
+};
+
+// Returns new objects for the outputs. `pull` maps a list of their gradients to one for the inputs.
+nb::list RecordFunction(const nb::list& inputs, const nb::list& outputs, nb::object pull) {
+  std::vector<TapeEntry> entries;
+  for (const Tensor& input : Collected(inputs, "each input")) entries.push_back(input.entry.is_live() ? input.entry : TapeEntry{});
+  if (std::ranges::none_of(entries, &TapeEntry::is_live)) return outputs;
+  const auto node = std::make_shared<FunctionNode>(std::move(entries), outputs.size(), std::move(pull));
+  nb::list recorded;
+  for (const Tensor& output : Collected(outputs, "each output")) recorded.append(Wrap({output.array, {node, recorded.size()}}));
+  return recorded;
+}
+
 void BindTape(nb::module_& m) {
+  m.def("record_function", RecordFunction);
   m.def("is_recording", [] { return CurrentModes().recording; });
   m.def("is_training", [] { return CurrentModes().training; });
   m.def("set_recording", [](bool on) { return std::exchange(CurrentModes().recording, on); });

@@ -69,7 +69,7 @@ class TapeNode : public std::enable_shared_from_this<TapeNode> {
   std::span<const NDArray> saved() const { return saved_; }
 
   // Frees what Pull needs.
-  void Release();
+  virtual void Release();
 
  protected:
   std::vector<NDArray> saved_;

@@ -1,0 +1,88 @@
+"""Gradients that the user defines."""
+
+import weakref
+
+import pytest
+
+import mxnet as mx
+from mxnet import autograd, nd
+
+
+class SumAndProduct(autograd.Function):
+    def forward(self, a, b):
+        self.save_for_backward(a, b)
+        return a + b, a * b
+
+    def backward(self, of_sum, of_product):
+        a, b = self.saved_tensors
+        return of_sum + of_product * b, of_sum + of_product * a
+
+
+class Reversed(autograd.Function):
+    """Returns its very input."""
+
+    def forward(self, x):
+        return x
+
+    def backward(self, gradient):
+        return -gradient
+
+
+def variable(*values):
+    array = nd.array(values)
+    array.attach_grad()
+    return array
+
+
+def test_an_output_that_is_not_used_has_a_gradient_of_zeros():
+    a, b = variable(2, 3), variable(5, 7)
+    with autograd.record():
+        _, product = SumAndProduct()(a * 1, b)
+    product.backward()
+    assert (a.grad.asnumpy().tolist(), b.grad.asnumpy().tolist()) == ([5, 7], [2, 3])
+
+
+def test_an_input_may_be_returned():
+    x = variable(1, 2)
+    with autograd.record():
+        y = Reversed()(x) * 3 + x
+    y.backward()
+    assert x.grad.asnumpy().tolist() == [-2, -2]
+
+
+def test_the_function_is_freed_by_the_backward_pass():
+    x, function = variable(1), Reversed()
+    with autograd.record():
+        y = function(x)
+    alive = weakref.ref(function)
+    del function
+    assert alive() is not None
+    y.backward()
+    assert alive() is None
+
+
+@pytest.mark.parametrize(
+    ("backward", "error", "words"),
+    [
+        (lambda self, gradient: 1 / 0, ZeroDivisionError, "division"),
+        (lambda self, gradient: gradient.sum(), mx.MXNetError, "Faulty.backward"),
+        (lambda self, gradient: (gradient, gradient), mx.MXNetError, "Faulty.backward"),
+        (lambda self, gradient: [1], TypeError, "NDArrays"),
+    ],
+)
+def test_a_faulty_backward_raises_in_the_caller(backward, error, words):
+    with autograd.record():
+        y = type("Faulty", (Reversed,), {"backward": backward})()(variable(1, 2))
+    with pytest.raises(error, match=words):
+        y.backward()
+    assert not autograd.is_training()
+
+
+def test_second_derivatives_and_second_calls_are_refused():
+    x, function = variable(1), Reversed()
+    with autograd.record():
+        y = function(x)
+        with pytest.raises(mx.MXNetError, match="differentiated again"):
+            autograd.grad(y, x, create_graph=True)
+    with pytest.raises(AssertionError, match="make a new one"):
+        function(x)
