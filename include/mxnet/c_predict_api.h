@@ -23,8 +23,7 @@ const char* MXGetLastError(void);
  * a GPU. The sizes of input i are input_shape_data[input_shape_indptr[i]] up to, but without,
  * input_shape_data[input_shape_indptr[i + 1]].
  *
- * A weight that the file lacks is an error. Other inputs that are not named, such as labels, are 0.
- */
+ * Every other input must be in the file, except for labels, which are 0. */
 int MXPredCreate(const char* symbol_json_str, const void* param_bytes, int param_size, int dev_type,
                  int dev_id, uint32_t num_input_nodes, const char** input_keys,
                  const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,

@@ -63,7 +63,7 @@ nb::list RecordFunction(const nb::list& inputs, const nb::list& outputs, nb::obj
   if (std::ranges::none_of(entries, &TapeEntry::is_live)) return outputs;
   const auto node = std::make_shared<FunctionNode>(std::move(entries), outputs.size(), std::move(pull));
   nb::list recorded;
-  for (const Tensor& output : Collected(outputs, "each output")) recorded.append(Wrap({output.array, {node, recorded.size()}}));
+  for (const Tensor& output : Collected(outputs, "each output")) recorded.append(Wrap({output.array, {node, recorded.size()}, {}, true}));
   return recorded;
 }
 

@@ -33,6 +33,16 @@ void RequireInputsOf(const Symbol& model, const ShapesByName& shapes) {
   }
 }
 
+// Models saved from training have labels, which prediction does not read.
+bool IsLabel(const NumberedSymbol& model, const Symbol::Node& variable) {
+  for (const auto& node : model.nodes()) {
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      if (node->inputs[i].node.get() == &variable && node->operation->inputs()[i].name == "label") return true;
+    }
+  }
+  return variable.name.ends_with("label");
+}
+
 class Predictor {
  public:
   Predictor(Symbol symbol, ArraysByName weights, Context context, ShapesByName shapes)
@@ -100,8 +110,8 @@ class Predictor {
     for (const NumberedSymbol::Input& input : numbered.inputs()) {
       const std::string& name = input.node->name;
       const NDArray* weight = WeightFor(name);
-      Require(weight != nullptr || shapes_.contains(name) || !input.is_parameter,
-              "the parameters lack '{}'", name);
+      Require(weight != nullptr || shapes_.contains(name) || IsLabel(numbered, *input.node),
+              "the parameters lack '{}', and it is not among the inputs given", name);
       known_shapes.push_back(weight != nullptr        ? weight->shape()
                              : shapes_.contains(name) ? shapes_.at(name)
                                                       : PartialShape());

@@ -23,17 +23,21 @@ class Executor {
   const std::vector<NDArray>& outputs() const { return outputs_; }
 
   void Forward(bool training);
-  // Differentiates the last forward pass. Without head gradients, they are ones.
+  // Differentiates the last forward pass. Without any head gradients, they are ones. Those of
+  // outputs that ignore them, such as losses, may have any shape, and may be missing at the end.
   void Backward(std::span<const Tensor> head_gradients);
 
  private:
-  void Run(Modes modes);
+  // Null arrays are allocated.
+  void Run(Modes modes, const std::vector<NDArray>& outputs);
+  bool IgnoresItsGradient(size_t output);
 
   CachedOp graph_;
   Context context_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor*> input_refs_;
   std::vector<NDArray> outputs_;
+  bool training_ = false;
   std::vector<Tensor> heads_;  // The outputs of the last pass, if it was recorded.
 };
 

@@ -24,6 +24,14 @@ Attributes AttributesIn(std::string_view settings) {
   return attributes;
 }
 
+// An operator without inputs takes the shape and the type that it is not given from its target.
+void DefaultToTarget(const Operator& op, const NDArray& target, Attributes& attributes) {
+  for (const Attribute& attribute : op.schema.attributes()) {
+    if (attribute.name() == "shape") attributes.try_emplace("shape", TupleText(target.shape()));
+    if (attribute.name() == "dtype") attributes.try_emplace("dtype", NameOf(target.dtype()));
+  }
+}
+
 std::shared_ptr<const Program> CompileCall(const Operator& op, const Attributes& attributes,
                                            TensorRefs inputs, Context context, bool training) {
   const Operation operation(op, attributes, inputs.size(), Operation::Scalars::kFromRunSettings);
@@ -89,11 +97,12 @@ std::shared_ptr<const Program> OperatorCall::Compile(TensorRefs inputs, TensorRe
       ContextOfCall(op_.name, inputs, targets.empty() ? context_ : targets[0]->array.context());
   const bool training = CurrentModes().training;
   const size_t settings_size = key_.text().size() - sizeof(const Operator*);
-  key_.Add(UINT32_MAX);  // No text is this long, so the settings end here.
-  key_.AddCall(inputs, context, training);
+  key_.Add(inputs.empty() ? UINT32_MAX : UINT32_MAX - 1);  // No text is this long, so the settings end here.
+  key_.AddCall(inputs.empty() ? targets : inputs, context, training);
   return cache->Get(key_, [&] {
-    const Attributes attributes =
+    Attributes attributes =
         AttributesIn(key_.text().substr(sizeof(const Operator*), settings_size));
+    if (op_.inputs.empty() && !targets.empty()) DefaultToTarget(op_, targets[0]->array, attributes);
     return About(op_.name, [&] { return CompileCall(op_, attributes, inputs, context, training); });
   });
 }

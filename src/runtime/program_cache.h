@@ -17,9 +17,7 @@ namespace sennit {
 class ProgramKey {
  public:
   template <class T>
-  void Add(T value) {
-    std::memcpy(Extend(sizeof value), &value, sizeof value);
-  }  // NOLINT(bugprone-sizeof-expression)
+  void Add(T value) { std::memcpy(Extend(sizeof(T)), &value, sizeof(T)); }
   void AddText(std::string_view text) { text.copy(Extend(text.size()), text.size()); }
   void AddCall(TensorRefs inputs, Context context, bool training);
 

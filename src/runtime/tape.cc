@@ -77,8 +77,14 @@ bool IsRecorded(const Tensor& input) {
   return input.entry.node && CurrentModes().recording && input.entry.is_live();
 }
 
+// The array that a view is part of would not learn of its history.
+void RequireOwnHistory(const Tensor& target) {
+  Require(!target.is_recorded_view, "a recorded value cannot be written through a view, as in x[i][j] = y; index in one step, as in x[i, j] = y");
+}
+
 void RunRecorded(const Program& program, TensorRefs inputs, TensorRefs targets,
                  const RunSettings& settings) {
+  for (const Tensor* target : targets) RequireOwnHistory(*target);
   std::vector<bool> wanted;
   std::vector<TapeEntry> entries;
   Arrays in;
@@ -102,7 +108,7 @@ void RunRecorded(const Program& program, TensorRefs inputs, TensorRefs targets,
   for (const Derivative::Saved& place : derivative.saved()) {
     if (place.area == Location::Area::kInput) inputs[place.index]->reader = node;
   }
-  for (size_t i = 0; i < targets.size(); ++i) *targets[i] = {std::move(out[i]), {node, i}};
+  for (size_t i = 0; i < targets.size(); ++i) *targets[i] = {std::move(out[i]), {node, i}, {}, true};
 }
 
 }  // namespace
@@ -163,6 +169,7 @@ Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets
   Require(targets.empty() || targets.size() == num_outputs,
           "{}: it has {} outputs, but {} arrays were given for them", program.name(), num_outputs,
           targets.size());
+  const bool recording = CurrentModes().recording;
   for (const Tensor* target : targets) RequireWritable(*target);
   Tensors results(targets.empty() ? num_outputs : 0);
   SmallVector<Tensor*, 4> outputs(targets.begin(), targets.end());
@@ -179,12 +186,16 @@ Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets
   for (const Tensor* input : inputs) in.push_back(input->array);
   for (const Tensor* output : outputs) out.push_back(output->array);
   Execute(program, in, out, settings);
-  for (size_t i = 0; i < num_outputs; ++i) outputs[i]->array = std::move(out[i]);
+  for (size_t i = 0; i < num_outputs; ++i) {
+    outputs[i]->array = std::move(out[i]);
+    outputs[i]->is_recorded |= recording;
+  }
   return results;
 }
 
 Tensor ViewOf(const Tensor& tensor, Shape shape, int64_t first) {
   Tensor view{tensor.array.View(std::move(shape), first), {}, tensor.reader};
+  view.is_recorded = view.is_recorded_view = CurrentModes().recording;
   if (!IsRecorded(tensor)) return view;
   view.entry.node = std::make_shared<SimpleNode>(
       tensor.entry, [whole = tensor.array.shape(), first](Tensor& cotangent) {
@@ -202,7 +213,9 @@ Tensor ViewOf(const Tensor& tensor, Shape shape, int64_t first) {
 
 void CopyInto(const Tensor& source, Tensor& target) {
   RequireWritable(target);
+  if (IsRecorded(source)) RequireOwnHistory(target);
   source.array.CopyTo(target.array);
+  target.is_recorded |= CurrentModes().recording;
   if (!IsRecorded(source)) return;
   const auto rule = [home = source.array.context()](Tensor& cotangent) {
     return CopyOf(cotangent, home);

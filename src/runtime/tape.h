@@ -46,6 +46,9 @@ struct Tensor {
   NDArray array;
   TapeEntry entry = {};
   std::weak_ptr<const TapeNode> reader = {};  // The last step that saved the array.
+  // Whether it was made while recording. That holds for constants too, which have no entry.
+  bool is_recorded = false;
+  bool is_recorded_view = false;
 };
 using Tensors = SmallVector<Tensor, 1>;
 using TensorRefs = std::span<Tensor* const>;

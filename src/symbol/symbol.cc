@@ -127,7 +127,7 @@ Symbol Symbol::Copy(FunctionRef<Entry(const Entry&)> replace) const {
   const NumberedSymbol numbered(*this);
   std::vector<Entry> copies(numbered.num_values());
   for (const auto& node : numbered.nodes()) {
-    const auto copy = std::make_shared<Node>(*node);
+    const auto copy = node->is_variable() ? node : std::make_shared<Node>(*node);
     for (Entry& input : copy->inputs) input = copies[numbered.ValueOf(input)];
     for (size_t i = 0; i < node->num_outputs(); ++i)
       copies[numbered.ValueOf(*node, i)] = replace({copy, i});
@@ -140,6 +140,7 @@ Symbol Symbol::Copy(FunctionRef<Entry(const Entry&)> replace) const {
 Symbol Symbol::Substitute(const std::map<std::string, Symbol>& replacements) const {
   std::set<std::string> replaced;
   Symbol result = Copy([&](const Entry& entry) {
+    if (replacements.empty() && entry.node->is_variable()) return Entry{std::make_shared<Node>(*entry.node)};
     const auto found = replacements.find(entry.node->name);
     if (!entry.node->is_variable() || found == replacements.end()) return entry;
     replaced.insert(found->first);

@@ -64,13 +64,15 @@ class Symbol {
   // The inputs of the outputs' nodes.
   Symbol Children() const;
 
-  // A copy that shares no nodes, with the variables of these names replaced.
+  // A copy with the variables of these names replaced. It shares the other variables, so that two
+  // uses of a network have one set of weights; but without replacements it shares nothing.
   Symbol Substitute(const std::map<std::string, Symbol>& replacements) const;
   // A copy without the nodes that mixed precision inserts.
   Symbol WithoutAmpCasts() const;
 
  private:
   // `replace` gets the copy of each output, whose inputs are new already, and returns what to use.
+  // Variables are not copied.
   Symbol Copy(FunctionRef<Entry(const Entry&)> replace) const;
 
   std::vector<Entry> outputs_;

@@ -25,6 +25,8 @@ def _arithmetic(with_symbol: str | None, with_number: str) -> Callable[["Symbol"
             return getattr(_internal, with_symbol)(self, other)
         if isinstance(other, numeric_types):
             return getattr(_internal, with_number)(self, scalar=other)
+        if hasattr(other, "__len__") and not isinstance(other, str):
+            raise TypeError(f"a Symbol cannot be combined with a {type(other).__name__}")
         return NotImplemented
 
     return method

@@ -1,0 +1,79 @@
+"""Calls that could pass for something else without a word."""
+
+import operator
+
+import numpy as np
+import pytest
+
+import mxnet as mx
+from mxnet import autograd, gluon, nd, sym
+
+
+def variable(*values):
+    array = nd.array(values)
+    array.attach_grad()
+    return array
+
+
+@pytest.mark.parametrize("other", [np.ones(2), [1, 1], (1, 1)], ids=type)
+@pytest.mark.parametrize("combine", [operator.eq, operator.mul, operator.isub])
+def test_other_arrays_are_not_operands(combine, other):
+    for ours in (nd.ones(2), sym.var("x")):
+        with pytest.raises(TypeError):
+            combine(ours, other)
+
+
+def test_a_head_must_be_recorded_but_may_be_constant():
+    x = variable(1, 2)
+    with autograd.record():
+        y, constant = x * 2, nd.ones(2) * 3
+    with pytest.raises(mx.MXNetError, match="head 1"):
+        autograd.backward([y, x * 3])
+    autograd.backward([y, constant])
+    assert x.grad.asnumpy().tolist() == [2, 2]
+
+
+def test_a_recorded_value_is_not_written_through_a_view():
+    x, z = variable(1, 2), nd.zeros((2, 2))
+    with autograd.record():
+        with pytest.raises(mx.MXNetError, match="view"):
+            z[0][1] = x[0]
+        with pytest.raises(mx.MXNetError, match="view"):
+            x.copyto(z[0])
+        z[0, 1] = x[0]
+        y = z * 2 + x
+    y.backward()
+    assert x.grad.asnumpy().tolist() == [4, 2]
+
+
+def test_backward_after_prediction_leaves_the_outputs():
+    run = (sym.var("a") * 2).simple_bind(mx.cpu(), a=(2,))
+    run.forward(a=nd.array([0, 1]))
+    run.arg_dict["a"][:] = 5
+    run.backward(nd.ones(2))
+    assert run.outputs[0].asnumpy().tolist() == [0, 2]
+
+
+def test_an_imported_network_can_be_used_twice():
+    data = sym.var("data")
+    twin = gluon.SymbolBlock(sym.BatchNorm(data, fix_gamma=False, name="bn"), data)
+
+    class Siamese(gluon.HybridBlock):
+        def hybrid_forward(self, F, a, b):
+            return self.twin(a) + self.twin(b)
+
+    net = Siamese()
+    net.twin = twin
+    net.initialize()
+    net.hybridize()
+    with autograd.record():
+        net(nd.array([[0], [2]]), nd.array([[2], [4]]))
+    moving_mean = twin.params["bn_moving_mean"].data().asscalar()
+    assert moving_mean == pytest.approx(0.9 * 0.1 * 1 + 0.1 * 3)
+
+
+def test_a_source_takes_its_shape_and_type_from_out():
+    for shape, dtype in (((2, 3), "float64"), ((4,), "float16")):
+        target = nd.zeros(shape, dtype=dtype)
+        nd.uniform(1, 2, out=target)
+        assert target.asnumpy().min() >= 1
