@@ -156,16 +156,22 @@ class Function:
         if not is_recording():
             return result
         outputs = _listed(result)
-        pull = partial(self._pull, [_form(each) for each in inputs], [_form(each) for each in outputs])
+        pull = partial(
+            self._pull, [_form(each) for each in inputs], [_form(each) for each in outputs]
+        )
         recorded = _core.record_function(list(inputs), outputs, pull)
         return recorded[0] if isinstance(result, _core.ArrayBase) else tuple(recorded)
 
     def _pull(self, inputs: list[Any], outputs: list[Any], cotangents: list[Any]) -> list[Any]:
         name = f"{type(self).__name__}.backward"
         if is_recording():
-            raise _core.MXNetError(f"{name} cannot be differentiated again: forward was not recorded")
+            raise _core.MXNetError(
+                f"{name} cannot be differentiated again: forward was not recorded"
+            )
         pairs = zip(cotangents, outputs, strict=True)
-        gradients = _listed(self.backward(*(_zeros(*form) if each is None else each for each, form in pairs)))
+        gradients = _listed(
+            self.backward(*(_zeros(*form) if each is None else each for each, form in pairs))
+        )
         found = [_form(each) for each in gradients]
         if found != inputs:
             raise _core.MXNetError(f"{name} returned gradients of {found} for inputs of {inputs}")

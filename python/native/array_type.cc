@@ -48,7 +48,8 @@ struct Arithmetic {
     } else {
       // Python would otherwise compare identities, or let NumPy compute off the tape.
       const nb::handle other = a != nullptr ? right : left;
-      if (PySequence_Check(other.ptr()) != 0 && !PyUnicode_Check(other.ptr())) RequireTensor(other, "an operand that is no number");
+      if (PySequence_Check(other.ptr()) != 0 && !PyUnicode_Check(other.ptr()))
+        RequireTensor(other, "an operand that is no number");
       return nb::borrow(Py_NotImplemented);
     }
     return in_place ? nb::borrow(left) : Wrap(std::move(results[0]));

@@ -38,11 +38,14 @@ class FunctionNode final : public TapeNode {
  public:
   FunctionNode(std::vector<TapeEntry> inputs, size_t num_outputs, nb::object pull)
       : TapeNode(std::move(inputs), num_outputs),
-        pull_(ReleasedUnderLock(pull.release().ptr(), [](void* object) { Py_DECREF(static_cast<PyObject*>(object)); })) {}
+        pull_(ReleasedUnderLock(pull.release().ptr(),
+                                [](void* object) { Py_DECREF(static_cast<PyObject*>(object)); })) {}
 
-  std::vector<Tensor> Pull(std::span<Tensor> cotangents, std::span<const NDArray> /*targets*/) override {
+  std::vector<Tensor> Pull(std::span<Tensor> cotangents,
+                           std::span<const NDArray> /*targets*/) override {
     nb::list arguments;
-    for (const Tensor& cotangent : cotangents) arguments.append(cotangent.array ? Wrap(cotangent) : nb::none());
+    for (const Tensor& cotangent : cotangents)
+      arguments.append(cotangent.array ? Wrap(cotangent) : nb::none());
     const nb::object pull = nb::borrow(static_cast<PyObject*>(pull_.get()));
     return Collected(nb::list(pull(arguments)), "a gradient", true);
   }
@@ -59,11 +62,14 @@ class FunctionNode final : public TapeNode {
 // Returns new objects for the outputs. `pull` maps a list of their gradients to one for the inputs.
 nb::list RecordFunction(const nb::list& inputs, const nb::list& outputs, nb::object pull) {
   std::vector<TapeEntry> entries;
-  for (const Tensor& input : Collected(inputs, "each input")) entries.push_back(input.entry.is_live() ? input.entry : TapeEntry{});
+  for (const Tensor& input : Collected(inputs, "each input"))
+    entries.push_back(input.entry.is_live() ? input.entry : TapeEntry{});
   if (std::ranges::none_of(entries, &TapeEntry::is_live)) return outputs;
-  const auto node = std::make_shared<FunctionNode>(std::move(entries), outputs.size(), std::move(pull));
+  const auto node =
+      std::make_shared<FunctionNode>(std::move(entries), outputs.size(), std::move(pull));
   nb::list recorded;
-  for (const Tensor& output : Collected(outputs, "each output")) recorded.append(Wrap({output.array, {node, recorded.size()}, {}, true}));
+  for (const Tensor& output : Collected(outputs, "each output"))
+    recorded.append(Wrap({output.array, {node, recorded.size()}, {}, true}));
   return recorded;
 }
 

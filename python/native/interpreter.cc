@@ -36,8 +36,8 @@ void WaitWithoutLock(FunctionRef<bool()> wait_briefly) {
     const bool done = wait_briefly();
     if (holds_lock) Relock(state);
     if (done) return;
-    if (holds_lock && PyErr_CheckSignals() != 0)
-      throw Interrupted();  // NOLINT(hicpp-exception-baseclass)
+    // NOLINTNEXTLINE(bugprone-std-exception-baseclass)
+    if (holds_lock && PyErr_CheckSignals() != 0) throw Interrupted();
   }
 }
 
@@ -149,7 +149,7 @@ void BindInterpreter(nb::module_& m) {
   nb::register_exception_translator(Translate);
   Engine::Get().SetWaitHook(WaitWithoutLock);
 
-  m.def("set_basics", [](nb::list dtypes, nb::object dtype_flag, nb::object omitted) {
+  m.def("set_basics", [](const nb::list& dtypes, nb::object dtype_flag, nb::object omitted) {
     for (int flag = 0; flag < kNumDTypes; ++flag)
       Package().dtypes[flag] = nb::object(dtypes[flag]).release();
     Package().dtype_flag = dtype_flag.release();

@@ -89,7 +89,8 @@ struct Arguments {
 
   void AddSetting(std::string_view name, nb::handle value) {
     const bool is_default =
-        value.is(Package().omitted) || (value.is_none() && (name == "ctx" || name == "dtype" || name == "attr"));
+        value.is(Package().omitted) ||
+        (value.is_none() && (name == "ctx" || name == "dtype" || name == "attr"));
     if (!is_default) settings.push_back({name, value});
   }
 

@@ -37,7 +37,8 @@ void RequireInputsOf(const Symbol& model, const ShapesByName& shapes) {
 bool IsLabel(const NumberedSymbol& model, const Symbol::Node& variable) {
   for (const auto& node : model.nodes()) {
     for (size_t i = 0; i < node->inputs.size(); ++i) {
-      if (node->inputs[i].node.get() == &variable && node->operation->inputs()[i].name == "label") return true;
+      if (node->inputs[i].node.get() == &variable && node->operation->inputs()[i].name == "label")
+        return true;
     }
   }
   return variable.name.ends_with("label");

@@ -39,7 +39,8 @@ class Walk {
             "there are {} heads but {} head gradients", heads.size(), head_gradients.size());
     for (size_t i = 0; i < heads.size(); ++i) {
       if (heads[i].entry.node && heads[i].entry.node->is_released()) FailReleased();
-      Require(heads.size() == 1 || heads[i].entry.node || heads[i].is_recorded, "head {} was not computed inside autograd.record()", i);
+      Require(heads.size() == 1 || heads[i].entry.node || heads[i].is_recorded,
+              "head {} was not computed inside autograd.record()", i);
       if (!heads[i].entry.is_live()) continue;
       Discover(heads[i].entry);
       const bool is_given = !head_gradients.empty() && head_gradients[i].array;

@@ -39,21 +39,27 @@ void Executor::Run(Modes modes, const std::vector<NDArray>& outputs) {
   if (modes.recording) heads_ = std::move(results);
 }
 
-void Executor::Forward(bool training) { Run({.recording = training, .training = training}, outputs_); }
+void Executor::Forward(bool training) {
+  Run({.recording = training, .training = training}, outputs_);
+}
 
 void Executor::Backward(std::span<const Tensor> head_gradients) {
   if (std::ranges::none_of(inputs_, [](const Tensor& input) { return input.entry.is_live(); }))
     return;
   // Prediction keeps nothing for a backward pass, and so is repeated.
-  if (heads_.empty()) Run({.recording = true, .training = false}, std::vector<NDArray>(outputs_.size()));
-  Require(head_gradients.size() <= outputs_.size(), "there are {} outputs but {} gradients for them", outputs_.size(), head_gradients.size());
+  if (heads_.empty())
+    Run({.recording = true, .training = false}, std::vector<NDArray>(outputs_.size()));
+  Require(head_gradients.size() <= outputs_.size(),
+          "there are {} outputs but {} gradients for them", outputs_.size(), head_gradients.size());
   std::vector<Tensor> gradients(head_gradients.begin(), head_gradients.end());
   gradients.resize(outputs_.size());
   for (size_t i = 0; i < outputs_.size() && !head_gradients.empty(); ++i) {
     const NDArray& given = gradients[i].array;
     if (i >= head_gradients.size()) {
       Require(IgnoresItsGradient(i), "output {} is no loss, and so needs a gradient", i);
-    } else if (given && (given.shape() != outputs_[i].shape() || given.dtype() != outputs_[i].dtype()) && IgnoresItsGradient(i)) {
+    } else if (given &&
+               (given.shape() != outputs_[i].shape() || given.dtype() != outputs_[i].dtype()) &&
+               IgnoresItsGradient(i)) {
       gradients[i] = {};
     }
   }

@@ -97,7 +97,8 @@ std::shared_ptr<const Program> OperatorCall::Compile(TensorRefs inputs, TensorRe
       ContextOfCall(op_.name, inputs, targets.empty() ? context_ : targets[0]->array.context());
   const bool training = CurrentModes().training;
   const size_t settings_size = key_.text().size() - sizeof(const Operator*);
-  key_.Add(inputs.empty() ? UINT32_MAX : UINT32_MAX - 1);  // No text is this long, so the settings end here.
+  key_.Add(inputs.empty() ? UINT32_MAX
+                          : UINT32_MAX - 1);  // No text is this long, so the settings end here.
   key_.AddCall(inputs.empty() ? targets : inputs, context, training);
   return cache->Get(key_, [&] {
     Attributes attributes =

@@ -17,7 +17,9 @@ namespace sennit {
 class ProgramKey {
  public:
   template <class T>
-  void Add(T value) { std::memcpy(Extend(sizeof(T)), &value, sizeof(T)); }
+  void Add(T value) {
+    std::memcpy(Extend(sizeof(T)), &value, sizeof(T));
+  }
   void AddText(std::string_view text) { text.copy(Extend(text.size()), text.size()); }
   void AddCall(TensorRefs inputs, Context context, bool training);
 

@@ -79,7 +79,9 @@ bool IsRecorded(const Tensor& input) {
 
 // The array that a view is part of would not learn of its history.
 void RequireOwnHistory(const Tensor& target) {
-  Require(!target.is_recorded_view, "a recorded value cannot be written through a view, as in x[i][j] = y; index in one step, as in x[i, j] = y");
+  Require(!target.is_recorded_view,
+          "a recorded value cannot be written through a view, as in x[i][j] = y; index in one "
+          "step, as in x[i, j] = y");
 }
 
 void RunRecorded(const Program& program, TensorRefs inputs, TensorRefs targets,
@@ -108,7 +110,8 @@ void RunRecorded(const Program& program, TensorRefs inputs, TensorRefs targets,
   for (const Derivative::Saved& place : derivative.saved()) {
     if (place.area == Location::Area::kInput) inputs[place.index]->reader = node;
   }
-  for (size_t i = 0; i < targets.size(); ++i) *targets[i] = {std::move(out[i]), {node, i}, {}, true};
+  for (size_t i = 0; i < targets.size(); ++i)
+    *targets[i] = {std::move(out[i]), {node, i}, {}, true};
 }
 
 }  // namespace

@@ -140,7 +140,8 @@ Symbol Symbol::Copy(FunctionRef<Entry(const Entry&)> replace) const {
 Symbol Symbol::Substitute(const std::map<std::string, Symbol>& replacements) const {
   std::set<std::string> replaced;
   Symbol result = Copy([&](const Entry& entry) {
-    if (replacements.empty() && entry.node->is_variable()) return Entry{std::make_shared<Node>(*entry.node)};
+    if (replacements.empty() && entry.node->is_variable())
+      return Entry{std::make_shared<Node>(*entry.node)};
     const auto found = replacements.find(entry.node->name);
     if (!entry.node->is_variable() || found == replacements.end()) return entry;
     replaced.insert(found->first);

@@ -64,7 +64,7 @@ def test_an_imported_network_can_be_used_twice():
 
     net = Siamese()
     net.twin = twin
-    net.initialize()
+    net.initialize(mx.init.Zero())
     net.hybridize()
     with autograd.record():
         net(nd.array([[0], [2]]), nd.array([[2], [4]]))
