@@ -107,6 +107,8 @@ struct BlockAttrs {
 
 const Dims& ImageBatchShape(Value x) {
   Require(x.rank() == 4, "the shape {} is not (batch, channels, height, width)", x.shape());
+  Require(!Product(std::span(x.shape()).subspan(1)).Is(0), "the images of shape {} are empty",
+          x.shape());
   return x.shape();
 }
 

@@ -83,3 +83,13 @@ def test_functions_that_write_in_place():
 def test_special_values_are_found(name, values):
     x = np.array(values)
     assert_equal(getattr(nd.contrib, name)(array(x)), getattr(np, name)(x))
+
+
+def test_an_array_made_from_a_number_has_no_axes():
+    x = nd.array(2.5)
+    assert (x.shape, x.asscalar(), (x + 1).asscalar()) == ((), 2.5, 3.5)
+
+
+def test_debug_str():
+    lines = sym.tile(sym.var("x"), (2,), name="y").debug_str().split()
+    assert {"output[0]=y(0)", "Variable:x", "Op:tile,", "arg[0]=x(0)", "reps=(2,)"} <= set(lines)

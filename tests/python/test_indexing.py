@@ -95,7 +95,9 @@ def test_assigned_integers_stay_exact(key):
     assert_equal(x, wanted)
 
 
-@pytest.mark.parametrize("convert", [list, np.array, nd.array, lambda k: array(np.array(k))])
+@pytest.mark.parametrize(
+    "convert", [list, np.array, np.float32, nd.array, lambda k: array(np.array(k))]
+)
 @pytest.mark.parametrize("rows", [[2, 0, 2], [[0, 1], [3, 3]], [-1, 1]], ids=str)
 def test_rows_by_an_integer_array(convert, rows):
     values = counting(4, 3)
@@ -118,6 +120,14 @@ def test_read_and_write_through_index_arrays(key, kind):
     x[key] = array(new) if kind == "ndarray" else new
     values[key] = new
     assert_equal(x, values)
+
+
+def test_assignment_through_index_arrays_is_differentiated():
+    z, y = nd.zeros(3), leaf(counting(2))
+    with autograd.record():
+        z[[2, 0]] = y
+    z.backward(nd.array([1, 10, 100]))
+    assert_equal(y.grad, [100, 1])
 
 
 def test_the_last_value_for_a_repeated_index_stays():

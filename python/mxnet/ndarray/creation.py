@@ -29,7 +29,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     if dtype is BFLOAT16 and getattr(source_array, "dtype", None) != BFLOAT16:
         return array(source_array, ctx).astype(dtype)
     try:
-        values = np.ascontiguousarray(source_array, dtype)
+        values = np.asarray(source_array, dtype, order="C")
     except (TypeError, ValueError) as error:
         raise TypeError(
             f"cannot make an array from this {type(source_array).__name__}: {error}"

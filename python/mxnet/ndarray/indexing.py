@@ -91,10 +91,7 @@ def _from_host(values: Any, dtype: Any, model: "NDArray") -> "NDArray":
 
 def _positions(item: Any, size: int) -> Any:
     indices = np.asarray(item)
-    # MXNet programs keep indices in arrays of floats.
-    if indices.dtype.kind not in (
-        "iuf" if isinstance(item, _core.ArrayBase) or not indices.size else "iu"
-    ):
+    if indices.dtype.kind not in "iuf":  # MXNet programs keep indices in arrays of floats.
         raise IndexError(f"an NDArray cannot be indexed with an array of {indices.dtype}")
     if indices.size and not (-size <= indices.min() and indices.max() < size):
         raise IndexError(

@@ -10,6 +10,8 @@ from ..base import DTYPES, dtype_flag
 from ..context import Context
 from . import _internal, indexing, op
 
+py_slice = slice  # Programs import this, since `mx.nd.slice` hides the built-in.
+
 
 class NDArray(_core.ArrayBase):
     """A dense array on some device.

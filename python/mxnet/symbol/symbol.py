@@ -1,6 +1,7 @@
 """The symbol class."""
 
 import builtins
+import json
 import math
 import operator
 import warnings
@@ -260,6 +261,27 @@ class Symbol:
     def tojson(self, remove_amp_cast: bool = True) -> str:
         """The graph in MXNet's format, by default without amp_cast and amp_multicast."""
         return (self.handle.without_amp_casts() if remove_amp_cast else self.handle).to_json()
+
+    def debug_str(self) -> str:
+        """The graph as text for people: its outputs, and each node with its inputs and settings."""
+        graph = json.loads(self.tojson(remove_amp_cast=False))
+
+        def listed(role: str, entries: list[list[int]]) -> list[str]:
+            return [
+                f"\t{role}[{position}]={graph['nodes'][node]['name']}({output})"
+                for position, (node, output, *_) in enumerate(entries)
+            ]
+
+        lines = ["Symbol Outputs:", *listed("output", graph["heads"])]
+        for node in graph["nodes"]:
+            if node["op"] == "null":
+                lines.append(f"Variable:{node['name']}")
+                continue
+            lines += ["-" * 20, f"Op:{node['op']}, Name={node['name']}", "Inputs:"]
+            lines += listed("arg", node["inputs"])
+            if settings := node.get("attrs"):
+                lines += ["Attrs:", *(f"\t{key}={value}" for key, value in settings.items())]
+        return "\n".join(lines) + "\n"
 
     def save(self, fname: FilePath, remove_amp_cast: bool = True) -> None:
         """Writes `tojson` to a file. If that fails, an existing file stays whole."""

@@ -221,7 +221,11 @@ RECORDS = [
         "depth_to_space",
         depth_to_space,
         [call(signed(2, 8, 2, 3), block_size=2), call(signed(2, 27, 11, 13), block_size=3)],
-        [call(BOX, block_size=1), call(signed(1, 6, 2, 2), block_size=2)],
+        [
+            call(BOX, block_size=1),
+            call(signed(1, 6, 2, 2), block_size=2),
+            call(signed(1, 4, 0, 2), block_size=2),
+        ],
         batched=True,
         **MOVES,
     ),
