@@ -53,7 +53,7 @@ def test_gradients(both, case):
 
 def has_a_graph(case):
     # The oracle cannot make symbols of its optimizer steps.
-    return is_comparable(case) and is_symbolic(case) and not case.operator.endswith("_update")
+    return is_comparable(case) and is_symbolic(case) and "_update" not in case.operator
 
 
 @each_case(has_a_graph)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import autograd, ndarray
+from .. import _core, autograd, ndarray
 from .. import optimizer as opt
+from ..base import FilePath
 from ..context import Context
 from ..kvstore import KVStore
 from ..kvstore.base import IN_PROCESS_STORES
@@ -116,6 +118,20 @@ class Trainer:
         """The second half of `step`, for use after `allreduce_grads`."""
         self._check_and_rescale_grad(self._scale / batch_size)
         self._update(ignore_stale_grad)
+
+    def save_states(self, fname: FilePath) -> None:
+        """Save the optimizer with its states. If that fails, an existing file stays whole."""
+        updater = self._updaters[0] if self._updaters else opt.get_updater(self._optimizer)
+        _core.write_atomically(os.fsencode(fname), updater.get_states(dump_optimizer=True))
+
+    def load_states(self, fname: FilePath) -> None:
+        """Replace the optimizer and its states by saved ones. Parameters keep their multipliers."""
+        with open(fname, "rb") as file:
+            contents = file.read()
+        for updater in self._updaters:
+            updater.set_states(contents)
+            self._optimizer = updater.optimizer = self._updaters[0].optimizer
+        self._optimizer.param_dict = dict(enumerate(self._params))
 
     def _check_and_rescale_grad(self, scale: float) -> None:
         self._optimizer.rescale_grad = scale

@@ -1,6 +1,59 @@
 """Rules that move weights along their gradients."""
 
-from . import optimizer
-from .optimizer import SGD, Adam, Optimizer, Updater, create, get_updater, register
+from . import contrib, optimizer
+from ._states import allow_in_states
+from .optimizer import (
+    DCASGD,
+    FTML,
+    LAMB,
+    LARS,
+    LBSGD,
+    NAG,
+    SGD,
+    SGLD,
+    AdaDelta,
+    AdaGrad,
+    Adam,
+    Adamax,
+    Ftrl,
+    Nadam,
+    NDabs,
+    Optimizer,
+    RMSProp,
+    Signum,
+    Test,
+    ccSGD,
+    create,
+    register,
+)
+from .updater import Updater, get_updater
 
-__all__ = ["SGD", "Adam", "Optimizer", "Updater", "create", "get_updater", "optimizer", "register"]
+__all__ = [
+    "DCASGD",
+    "FTML",
+    "LAMB",
+    "LARS",
+    "LBSGD",
+    "NAG",
+    "SGD",
+    "SGLD",
+    "AdaDelta",
+    "AdaGrad",
+    "Adam",
+    "Adamax",
+    "Ftrl",
+    "NDabs",
+    "Nadam",
+    "Optimizer",
+    "RMSProp",
+    "Signum",
+    "Test",
+    "Updater",
+    "allow_in_states",
+    "ccSGD",
+    "contrib",
+    "create",
+    "get_updater",
+    "optimizer",
+    "register",
+]

@@ -1,5 +1,13 @@
 """The contributed operators, on symbols."""
 
+from .._samplers import Samplers
+from .._updates import Updates
+from . import _internal
 from .register import populate
 
 populate(__name__)
+
+rand_zipfian = Samplers(_internal).rand_zipfian
+_updates = Updates(_internal)
+adamw_update = _updates.adamw_update
+mp_adamw_update = _updates.mp_adamw_update

@@ -3,7 +3,7 @@
 import json
 
 import mxnet as mx
-from operators import routes
+from operators import expected, routes
 from operators.checks import all_written
 from operators.families import RECORDS
 
@@ -11,7 +11,11 @@ from operators.families import RECORDS
 def observe(operator, number, dtype, with_gradients):
     case = RECORDS[operator].cases[number]
     requests = all_written(case, dtype) if with_gradients else None
-    return routes.Eager(case, dtype, requests).run()
+    route = routes.Eager(case, dtype, requests)
+    if "multi_" in operator and operator.endswith("_update"):  # The oracle cannot make outputs.
+        targets = [routes.array(0 * each) for each in expected.outputs(case, dtype)]
+        return route.observe(route.forward(out=targets))
+    return route.run()
 
 
 def graph_text(operator, number):

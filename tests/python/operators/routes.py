@@ -1,5 +1,6 @@
 """The ways of running a case: eager calls, CachedOp and Executor. MXNet 1.9.1 runs them too."""
 
+import inspect
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ class Observation:
 
 def function(front_end, name):
     """The operator's function in `mx.nd` or `mx.sym`."""
+    if name.startswith("_random_") and name.endswith("_like"):
+        return getattr(front_end.random, name.removeprefix("_random_"))
     for namespace in ("image", "contrib", "linalg"):
         if name.startswith(f"_{namespace}_"):
             return getattr(getattr(front_end, namespace), name.removeprefix(f"_{namespace}_"))
@@ -97,9 +100,12 @@ class Eager(Route):
         return {position: self.arrays[position].grad for position in wanted}
 
     def invoke(self, **options):
-        if not self.arrays:
+        operator = function(mx.nd, self.case.operator)
+        takes_ctx = not self.arrays and "ctx" in inspect.signature(operator).parameters
+        if takes_ctx:
             options["ctx"] = str(self.ctx)
-        return function(mx.nd, self.case.operator)(*self.arrays, **self.case.attributes, **options)
+        with mx.Context(mx.cpu() if self.arrays or takes_ctx else self.ctx):
+            return operator(*self.arrays, **self.case.attributes, **options)
 
     def forward(self, **options):
         scope = mx.autograd.record if self.requests else mx.autograd.pause

@@ -33,7 +33,7 @@ def test_out_of_another_shape(record):
     route, outputs = Eager(case, case.dtypes[0]), expected.outputs(case, case.dtypes[0])
     targets = [array(np.zeros((2, *output.shape), output.dtype)) for output in outputs]
     with refused(case):
-        route.observe(route.forward(out=targets))
+        route.observe(route.forward(out=targets or mx.nd.zeros(1)))
 
 
 def declared_attributes(record):

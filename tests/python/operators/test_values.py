@@ -40,13 +40,11 @@ def test_out_is_filled_and_its_neighbours_are_not(case):
 
 def inputs_like_the_output(case):
     dtype = case.dtypes[0]
-    output, *others = expected.outputs(case, dtype)
+    outputs = [(each.shape, each.dtype) for each in expected.outputs(case, dtype)]
     return [
         position
         for position, values in enumerate(sample(case, dtype))
-        if (values.shape, values.dtype) == (output.shape, output.dtype)
-        and position not in case.traits.states
-        and not others
+        if [(values.shape, values.dtype)] == outputs and position not in case.traits.states
     ]
 
 
