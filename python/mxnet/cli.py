@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import signal
 import sys
 from pathlib import Path
 
@@ -39,6 +40,7 @@ def show_file(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Ends quietly in `sennit inspect ... | head`.
     parser = argparse.ArgumentParser(prog="sennit", description="Sennit, the successor of MXNet.")
     parser.add_argument("--version", action="version", version=f"sennit {_core.version}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

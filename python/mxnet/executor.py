@@ -1,6 +1,7 @@
 """Symbols that are bound to arrays."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -64,16 +65,14 @@ class Executor:
     def backward(self, out_grads: NDArray | Arrays | None = None, is_train: bool = True) -> None:
         """Differentiates the last forward pass, in the mode in which that ran.
 
-        The outputs' gradients are ones unless they are given.
+        The outputs' gradients are ones unless they are given. A list of them may leave out those
+        at its end that belong to losses.
         """
         if isinstance(out_grads, NDArray):
             out_grads = [out_grads]
-        heads = (
-            []
-            if out_grads is None
-            else _in_order(out_grads, self._symbol.list_outputs(), "out_grads")
-        )
-        self._executor.backward(heads)
+        elif isinstance(out_grads, Mapping):
+            out_grads = _in_order(out_grads, self._symbol.list_outputs(), "out_grads")
+        self._executor.backward(list(out_grads or ()))
 
     def set_monitor_callback(self, callback: Any, monitor_all: bool = False) -> None:
         raise NotImplementedError("monitors are not supported; bind `get_internals()` instead")
@@ -212,6 +211,11 @@ def simple_bind(
     one. The other arguments reuse the memory in `shared_buffer`, which gains what it lacks. With
     either of the two, the auxiliary states of `shared_exec` are shared by name too.
     """
+    inputs = Counter(self.list_inputs())
+    if repeated := [name for name, count in inputs.items() if count > 1]:
+        raise MXNetError(
+            f"different variables share the names {repeated}; use one variable, or two names"
+        )
     for stype in (stype_dict or {}).values():
         require_dense(stype)
     shapes, _ = self.handle.infer_shapes(self._known((), kwargs))

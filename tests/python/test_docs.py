@@ -21,6 +21,8 @@ def test_the_examples_run(page):
 
 @pytest.fixture
 def sennit(monkeypatch, capsys):
+    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)  # This process is not the command's.
+
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["sennit", *map(str, arguments)])
         cli.main()

@@ -77,3 +77,21 @@ def test_a_source_takes_its_shape_and_type_from_out():
         target = nd.zeros(shape, dtype=dtype)
         nd.uniform(1, 2, out=target)
         assert target.asnumpy().min() >= 1
+
+
+def test_two_variables_of_one_name_are_not_allocated():
+    with pytest.raises(mx.MXNetError, match="'w'"):
+        (sym.var("w") + sym.var("w")).simple_bind(mx.cpu(), w=(1,))
+
+
+def test_only_losses_do_without_a_head_gradient():
+    x = sym.var("x")
+    run = sym.Group([x * 2, sym.make_loss(x), sym.BlockGrad(x)]).simple_bind(mx.cpu(), x=(2,))
+    for gradients in ([nd.full(2, 5)], [nd.full(2, 5), nd.ones(7), nd.ones(1)]):
+        run.forward(is_train=True)
+        run.backward(gradients)
+        assert run.grad_dict["x"].asnumpy().tolist() == [11, 11]
+    run = sym.Group([x * 2, x * 3]).simple_bind(mx.cpu(), x=(2,))
+    run.forward(is_train=True)
+    with pytest.raises(mx.MXNetError, match="output 1"):
+        run.backward([nd.ones(2)])
