@@ -41,12 +41,12 @@ def _contexts(count):
 def train(prefix, optimizer, devices):
     module = mx.mod.Module(network(), context=_contexts(devices))
     results = _fit(module, optimizer, initializer=ByShape(), num_epoch=2)
-    module.save_checkpoint(prefix, 2)
+    module.save_checkpoint(prefix, 2, save_optimizer_states=True)
     return results
 
 
 def resume(prefix, optimizer, devices):
-    module = mx.mod.Module.load(prefix, 2, context=_contexts(devices))
+    module = mx.mod.Module.load(prefix, 2, load_optimizer_states=True, context=_contexts(devices))
     return _fit(module, optimizer, begin_epoch=2, num_epoch=3)
 
 

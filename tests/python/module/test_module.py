@@ -200,6 +200,20 @@ def test_calls_out_of_order_and_missing_features():
         ready().install_monitor(object())
 
 
+@pytest.mark.parametrize("saved_on", [mx.cpu(), TWO_CPUS])
+@pytest.mark.parametrize("resumed_on", [mx.cpu(), [mx.gpu(0), mx.gpu(1)]])
+def test_training_resumes_with_its_momentum(saved_on, resumed_on, tmp_path):
+    module = ready(context=saved_on)
+    module.init_optimizer(optimizer_params=SGD)
+    step(module)
+    mx.callback.module_checkpoint(module, tmp_path / "net", save_optimizer_states=True)(0)
+    resumed = mx.mod.Module.load(tmp_path / "net", 1, True, context=resumed_on)
+    resumed.bind(module.data_shapes, module.label_shapes)
+    resumed.init_optimizer("device", optimizer_params=SGD)
+    step(resumed)
+    assert_has(resumed, descended(2, 0.5, 0.9))
+
+
 def test_a_checkpoint_that_lacks_a_parameter_warns(tmp_path):
     mx.model.save_checkpoint(tmp_path / "net", 0, classifier(), {"fc_bias": nd.ones(3)}, {})
     module = mx.mod.Module.load(tmp_path / "net", 0, label_names=None)
