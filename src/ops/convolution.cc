@@ -1,4 +1,4 @@
-// Convolution.
+// Convolution and Deconvolution.
 #include "prim/convolution.h"
 
 #include "ops/define.h"
@@ -15,17 +15,25 @@ struct ConvolutionAttrs {
   std::optional<std::string> cudnn_tune, layout;
 
   void Declare(Schema& s) {
+    DeclareWindow(s);
+    DeclareFilters(s, "1024", "False");
+  }
+  void DeclareWindow(Schema& s) {
     s.Required("kernel", kernel, "The size of the filters along each spatial axis.").AtLeast(1);
     s.Optional("stride", stride, "()", "The step between outputs; 1 by default.").AtLeast(1);
     s.Optional("dilate", dilate, "()", "The step between a filter's taps; 1 by default.")
         .AtLeast(1);
     s.Optional("pad", pad, "()", "The zeros added at both ends of each axis; none by default.")
         .AtLeast(0);
+  }
+  void DeclareFilters(Schema& s, std::string_view default_workspace,
+                      std::string_view default_no_bias) {
     s.Required("num_filter", num_filter, "The number of output channels.").AtLeast(1);
     s.Optional("num_group", num_group, "1", "The number of independent groups of channels.")
         .AtLeast(1);
-    s.Optional("workspace", workspace, "1024", "A performance hint, without effect.").AtLeast(0);
-    s.Optional("no_bias", no_bias, "False", "Whether the bias is left out.");
+    s.Optional("workspace", workspace, default_workspace, "A performance hint, without effect.")
+        .AtLeast(0);
+    s.Optional("no_bias", no_bias, default_no_bias, "Whether the bias is left out.");
     s.Optional("cudnn_tune", cudnn_tune, "None", "A performance hint, without effect.")
         .OneOf({"fastest", "limited_workspace", "off"});
     s.Optional("cudnn_off", cudnn_off, "False", "A performance hint, without effect.");
@@ -35,51 +43,122 @@ struct ConvolutionAttrs {
   }
 
   ImageLayout Layout() const { return {layout, kernel.size()}; }
+
+  // Without the sizes of its input and output.
+  Window OpenWindow() const {
+    const ImageLayout images = Layout();
+    return {.input = {},
+            .output = {},
+            .kernel = ToDims(kernel),
+            .stride = images.PerAxis("stride", stride, 1),
+            .dilation = images.PerAxis("dilate", dilate, 1),
+            .padding = images.PerAxis("pad", pad, 0)};
+  }
 };
 
-void InferConvolution(const ConvolutionAttrs& a, ShapeFacts& shapes) {
+struct DeconvolutionAttrs : ConvolutionAttrs {
+  Shape adj, target_shape;
+
+  void Declare(Schema& s) {
+    DeclareWindow(s);
+    s.Optional("adj", adj, "()", "Added to each size of the output; less than the stride.")
+        .AtLeast(0);
+    s.Optional("target_shape", target_shape, "()",
+               "The output's spatial sizes. They then decide `pad` and `adj`.")
+        .AtLeast(0);
+    DeclareFilters(s, "512", "True");
+  }
+
+  bool HasBias() const { return !no_bias; }
+};
+
+// The input's channels, if they are known.
+PartialSize InferImagesAndBias(const ConvolutionAttrs& a, ShapeFacts& shapes) {
   const ImageLayout layout = a.Layout();
   Require(a.num_filter % a.num_group == 0, "num_group={} must divide num_filter={}", a.num_group,
           a.num_filter);
   shapes.SetInput(0, PartialSizes(layout.rank()));
-  PartialSize channels = (*shapes.input(0).Ranked())[layout.channel_axis()];
-  if (channels) {
-    Require(*channels % a.num_group == 0, "num_group={} must divide the {} input channels",
-            a.num_group, *channels);
-    *channels /= a.num_group;
-  }
-  PartialSizes weight{a.num_filter};
-  weight.append(a.kernel.begin(), a.kernel.end());
-  weight.insert_at(layout.channel_axis(), channels);
-  shapes.SetInput(1, weight);
   shapes.SetInput(2, {a.num_filter});
   ShareBatchSize(shapes);
+  const PartialSize channels = (*shapes.input(0).Ranked())[layout.channel_axis()];
+  Require(channels.value_or(0) % a.num_group == 0, "num_group={} must divide the {} input channels",
+          a.num_group, channels.value_or(0));
+  return channels;
+}
+
+PartialSizes WeightShape(const ConvolutionAttrs& a, PartialSize filters, PartialSize channels) {
+  PartialSizes weight{filters};
+  weight.append(a.kernel.begin(), a.kernel.end());
+  if (channels) *channels /= a.num_group;
+  weight.insert_at(a.Layout().channel_axis(), channels);
+  return weight;
+}
+
+void InferConvolution(const ConvolutionAttrs& a, ShapeFacts& shapes) {
+  shapes.SetInput(1, WeightShape(a, a.num_filter, InferImagesAndBias(a, shapes)));
+}
+
+void InferDeconvolution(const DeconvolutionAttrs& a, ShapeFacts& shapes) {
+  shapes.SetInput(1, WeightShape(a, InferImagesAndBias(a, shapes), a.num_filter));
 }
 
 Value LowerConvolution(OpBuilder& /*b*/, const ConvolutionAttrs& a, Values in) {
   const ImageLayout layout = a.Layout();
   const Value x = layout.ToChannelsLast(in[0]);
-  Window window{.input = SpatialSizes(x),
-                .kernel = ToDims(a.kernel),
-                .stride = layout.PerAxis("stride", a.stride, 1),
-                .dilation = layout.PerAxis("dilate", a.dilate, 1),
-                .padding = layout.PerAxis("pad", a.pad, 0)};
-  for (size_t i = 0; i < layout.spatial_axes(); ++i) {
-    const Dim span = (window.kernel[i] - 1) * window.dilation[i] + 1;
-    window.output.push_back(Travel(window.input[i], window.padding[i], span) / window.stride[i] +
-                            1);
-  }
+  const Window window = SlideOver(SpatialSizes(x), a.OpenWindow());
   const Value y = Convolve(x, layout.ToChannelsFirst(in[1]), window, a.num_group);
   return layout.FromChannelsLast(a.no_bias ? y : y + in[2]);
 }
 
-const OperatorFamily kFamily([] {
-  Define<ConvolutionAttrs>("Convolution",
-                           "Correlates images of one to three spatial axes with a bank of filters.")
+// The window is that of the convolution from the result back to the data.
+Value LowerDeconvolution(OpBuilder& b, const DeconvolutionAttrs& a, Values in) {
+  const ImageLayout layout = a.Layout();
+  const Value x = layout.ToChannelsLast(in[0]);
+  const Shape extra = layout.PerAxis("adj", a.adj, 0);
+  const Shape target = layout.PerAxis("target_shape", a.target_shape, 0);
+  const bool has_target = std::ranges::max(target) > 0;
+  Window window = a.OpenWindow();
+  window.output = SpatialSizes(x);
+  for (size_t i = 0; i < layout.spatial_axes(); ++i) {
+    const Dim reach = (window.output[i] - 1) * window.stride[i] + Span(window, i);
+    if (has_target) {
+      Require(!reach.IsBelow(target[i]), "target_shape={} asks for {} where at most {} is reached",
+              target, target[i], reach);
+      window.padding[i] = ((reach - target[i] + 1) / 2).value();
+      window.input.push_back(target[i]);
+    } else {
+      Require(extra[i] < window.stride[i], "adj={} must be less than the stride {}", extra,
+              window.stride);
+      window.input.push_back(reach - Dim(window.padding[i]) * 2 + extra[i]);
+    }
+    Require(!window.input[i].IsBelow(1) && !window.output[i].Is(0),
+            "these settings leave no output for data of shape {}", in[0].shape());
+  }
+  const Value y = b.Make<Convolution>({x, layout.ToChannelsFirst(in[1])},
+                                      Convolution::Role::kInputGradient, window, a.num_group);
+  return layout.FromChannelsLast(a.no_bias ? y : y + in[2]);
+}
+
+void DefineConvolution(std::string name, std::string doc) {
+  Define<ConvolutionAttrs>(std::move(name), std::move(doc))
       .Inputs(
           {"data", Parameter("weight"), When(&ConvolutionAttrs::no_bias, false, Parameter("bias"))})
       .Shapes(InferConvolution)
       .Lower(LowerConvolution);
+}
+
+const OperatorFamily kFamily([] {
+  DefineConvolution("Convolution",
+                    "Correlates images of one to three spatial axes with a bank of filters.");
+  DefineConvolution("Convolution_v1", "Convolution, under the name that old models use.");
+
+  Define<DeconvolutionAttrs>(
+      "Deconvolution",
+      "The transpose of a convolution with the same settings: each input adds a multiple of a "
+      "filter to the output. The weight's first axis is that of the input's channels.")
+      .Inputs({"data", Parameter("weight"), When(&DeconvolutionAttrs::HasBias, Parameter("bias"))})
+      .Shapes(InferDeconvolution)
+      .Lower(LowerDeconvolution);
 });
 
 }  // namespace

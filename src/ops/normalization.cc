@@ -1,19 +1,19 @@
-// Layers that behave differently in training: BatchNorm and Dropout.
+// Layers that behave differently in training: BatchNorm in its several forms, and Dropout.
 #include "ops/define.h"
+#include "ops/layers.h"
 #include "prim/map.h"
 #include "prim/markers.h"
 #include "prim/movement.h"
-#include "prim/random.h"
 #include "prim/reduce.h"
 
 namespace sennit {
 namespace {
 
-struct BatchNormAttrs {
+// What all forms of BatchNorm take.
+struct StatisticsAttrs {
   double eps, momentum;
-  bool fix_gamma, use_global_stats, output_mean_var, cudnn_off;
-  int64_t axis;
-  std::optional<double> min_calib_range, max_calib_range;
+  bool fix_gamma, use_global_stats, output_mean_var;
+  int64_t axis = 1;
 
   void Declare(Schema& s) {
     s.Optional("eps", eps, "0.001", "Added to the variance before its root is taken.");
@@ -23,7 +23,16 @@ struct BatchNormAttrs {
     s.Optional("use_global_stats", use_global_stats, "False",
                "Whether training, too, uses the moving statistics and leaves them alone.");
     s.Optional("output_mean_var", output_mean_var, "False",
-               "Whether to also return the mean and the inverse standard deviation.");
+               "Whether to also return the statistics that were used.");
+  }
+};
+
+struct BatchNormAttrs : StatisticsAttrs {
+  bool cudnn_off;
+  std::optional<double> min_calib_range, max_calib_range;
+
+  void Declare(Schema& s) {
+    StatisticsAttrs::Declare(s);
     s.Optional("axis", axis, "1", "The axis of the channels.");
     s.Optional("cudnn_off", cudnn_off, "False", "A performance hint, without effect.");
     s.Optional("min_calib_range", min_calib_range, "None",
@@ -33,7 +42,18 @@ struct BatchNormAttrs {
   }
 };
 
-void InferBatchNormShapes(const BatchNormAttrs& a, ShapeFacts& shapes) {
+struct SyncBatchNormAttrs : StatisticsAttrs {
+  int64_t ndev;
+  std::string key;
+
+  void Declare(Schema& s) {
+    StatisticsAttrs::Declare(s);
+    s.Optional("ndev", ndev, "1", "The number of devices that share a batch.").AtLeast(1);
+    s.Required("key", key, "The name by which the devices' copies of the layer find each other.");
+  }
+};
+
+void InferBatchNormShapes(const StatisticsAttrs& a, ShapeFacts& shapes) {
   shapes.Tie(0, 0);
   const PartialSizes* data = shapes.input(0).Ranked();
   if (data == nullptr) return;
@@ -41,7 +61,7 @@ void InferBatchNormShapes(const BatchNormAttrs& a, ShapeFacts& shapes) {
     shapes.SetInput(i, {(*data)[NormalizeAxis(a.axis, data->size())]});
 }
 
-void InferBatchNormTypes(const BatchNormAttrs& /*a*/, TypeFacts& types) {
+void InferBatchNormTypes(const StatisticsAttrs& /*a*/, TypeFacts& types) {
   types.Tie(0, 0);
   const PartialType data = types.input(0);
   if (!data) return;
@@ -52,7 +72,11 @@ void InferBatchNormTypes(const BatchNormAttrs& /*a*/, TypeFacts& types) {
   }
 }
 
-std::vector<Value> LowerBatchNorm(OpBuilder& b, const BatchNormAttrs& a, Values in) {
+struct Normalized {
+  Value output, mean, variance, inverse_deviation;
+};
+
+Normalized NormalizeBatch(OpBuilder& b, const StatisticsAttrs& a, Values in) {
   const Value x = Widen(in[0]);
   const size_t axis = NormalizeAxis(a.axis, x.rank());
   const auto per_channel = [&](Value vector) { return AlongAxis(vector, axis, x.rank()); };
@@ -78,7 +102,23 @@ std::vector<Value> LowerBatchNorm(OpBuilder& b, const BatchNormAttrs& a, Values 
   // The second form is one that the compiler can fold into a preceding layer.
   const Value y = from_batch ? centered * per_channel(scale) + per_channel(in[2])
                              : x * per_channel(scale) + per_channel(in[2] - mean * scale);
-  return {Cast(y, in[0].dtype()), mean, inverse_deviation};
+  return {Cast(y, in[0].dtype()), mean, variance, inverse_deviation};
+}
+
+std::vector<Value> LowerWithVariance(OpBuilder& b, const StatisticsAttrs& a, Values in) {
+  const Normalized n = NormalizeBatch(b, a, in);
+  return {n.output, n.mean, n.variance};
+}
+
+template <class A>
+Define<A> DefineBatchNorm(std::string name, std::string doc) {
+  return Define<A>(std::move(name), std::move(doc))
+      .Inputs({"data", Parameter("gamma"), Parameter("beta"),
+               State("moving_mean", R"(["zero", {}])"), State("moving_var", R"(["one", {}])")})
+      .Outputs({"output", "mean", "var"},
+               [](const A& a) -> size_t { return a.output_mean_var ? 3 : 1; })
+      .Shapes([](const A& a, ShapeFacts& shapes) { InferBatchNormShapes(a, shapes); })
+      .Types([](const A& a, TypeFacts& types) { InferBatchNormTypes(a, types); });
 }
 
 struct DropoutAttrs {
@@ -101,27 +141,43 @@ Value LowerDropout(OpBuilder& b, const DropoutAttrs& a, Values in) {
   if (a.p == 0 || !(b.training || a.mode == "always")) return in[0];
   Require(IsFloat(in[0].dtype()), "the data must have a floating-point type, not {}",
           in[0].dtype());
-  const Value kept = Call<fn::LessEqual>(
-      a.p, Draw(b, RandomDraw::Distribution::kUniform, {DType::kFloat32, shape}));
-  return in[0] * (Cast(kept, in[0].dtype()) * (a.p == 1 ? 0 : 1 / (1 - a.p)));
+  return DropAtRandom(in[0], a.p, shape);
 }
 
 const OperatorFamily kFamily([] {
-  Define<BatchNormAttrs>(
+  DefineBatchNorm<BatchNormAttrs>(
       "BatchNorm",
       "Normalizes each channel, then scales it by gamma and shifts it by beta. Training uses "
-      "the statistics of the batch and updates the moving ones, which prediction uses.")
-      .Inputs({"data", Parameter("gamma"), Parameter("beta"),
-               State("moving_mean", R"(["zero", {}])"), State("moving_var", R"(["one", {}])")})
-      .Outputs({"output", "mean", "var"},
-               [](const BatchNormAttrs& a) -> size_t { return a.output_mean_var ? 3 : 1; })
-      .Shapes(InferBatchNormShapes)
-      .Types(InferBatchNormTypes)
-      .Lower(LowerBatchNorm);
+      "the statistics of the batch and updates the moving ones, which prediction uses. The "
+      "output named var holds the inverse standard deviation.")
+      .Lower([](OpBuilder& b, const BatchNormAttrs& a, Values in) {
+        const Normalized n = NormalizeBatch(b, a, in);
+        return std::vector{n.output, n.mean, n.inverse_deviation};
+      });
+
+  DefineBatchNorm<BatchNormAttrs>("_contrib_BatchNormWithReLU", "BatchNorm followed by a ReLU.")
+      .Lower([](OpBuilder& b, const BatchNormAttrs& a, Values in) {
+        const Normalized n = NormalizeBatch(b, a, in);
+        return std::vector{Call<fn::Relu>(n.output), n.mean, n.inverse_deviation};
+      });
+
+  DefineBatchNorm<StatisticsAttrs>(
+      "BatchNorm_v1", "The BatchNorm of old models. The output named var holds the variance.")
+      .Lower(LowerWithVariance);
+
+  DefineBatchNorm<SyncBatchNormAttrs>(
+      "_contrib_SyncBatchNorm",
+      "BatchNorm_v1 for a batch that is spread over devices. It can train on one device only.")
+      .Lower([](OpBuilder& b, const SyncBatchNormAttrs& a, Values in) {
+        Require(a.ndev == 1 || !b.training || a.use_global_stats,
+                "statistics cannot be shared between devices, so training needs ndev=1, not {}",
+                a.ndev);
+        return LowerWithVariance(b, a, in);
+      });
 
   Define<DropoutAttrs>(
       "Dropout", "In training, sets random elements to 0 and scales the others to keep the mean.")
-      .Outputs({"output", "mask"}, [](const DropoutAttrs& /*a*/) -> size_t { return 1; })
+      .Outputs({"output", "mask"}, kFirstOutputOnly)
       .Shapes(kAllAlike)
       .Lower(LowerDropout);
 });

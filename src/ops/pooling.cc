@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ops/define.h"
+#include "ops/layers.h"
 #include "ops/spatial.h"
 #include "prim/map.h"
 #include "prim/reduce.h"
@@ -116,7 +117,44 @@ Value LowerPooling(OpBuilder& b, const PoolingAttrs& a, Values in) {
   return layout.FromChannelsLast(Cast(y, in[0].dtype()));
 }
 
+struct OldPoolingAttrs : PoolingAttrs {
+  void Declare(Schema& s) {
+    s.Optional("kernel", kernel, "()", "The size of the window.").AtLeast(0);
+    s.Optional("pool_type", pool_type, "max", "How a window's elements are combined.")
+        .OneOf({"avg", "max", "sum"});
+    s.Optional("global_pool", global_pool, "False", "Whether the window is the whole image.");
+    s.Optional("pooling_convention", pooling_convention, "valid",
+               "'valid' keeps whole windows only, and 'full' also a last one that overhangs.")
+        .OneOf({"full", "valid"});
+    s.Optional("stride", stride, "()", "The step between windows; 1 by default.").AtLeast(1);
+    s.Optional("pad", pad, "()", "The zeros at both ends of each axis; none by default.")
+        .AtLeast(0);
+  }
+};
+
+Value LowerOldPooling(OpBuilder& b, const OldPoolingAttrs& a, Values in) {
+  if (a.global_pool) return LowerPooling(b, a, in);
+  Require(in[0].rank() == a.kernel.size() + 2, "kernel={} does not fit data of shape {}", a.kernel,
+          in[0].shape());
+  const Shape pad = ImageLayout(std::nullopt, a.kernel.size()).PerAxis("pad", a.pad, 0);
+  Shape margins{0, 0};
+  margins.append(pad.begin(), pad.end());
+  const Value padded = Surrounded(WideFloats(in[0]), margins, margins);
+  PoolingAttrs unpadded = a;
+  unpadded.pad = {};
+  if (a.pool_type == "avg") unpadded.pool_type = "sum";
+  Value y = LowerPooling(b, unpadded, Values(&padded, 1));
+  if (a.pool_type == "avg") y = y / SizeValue(b, y.dtype(), Product(ToDims(a.kernel)));
+  return Cast(y, in[0].dtype());
+}
+
 const OperatorFamily kFamily([] {
+  Define<OldPoolingAttrs>("Pooling_v1",
+                          "The Pooling of old models. Its padding takes part in maxima, and its "
+                          "averages count the whole window, even where that overhangs.")
+      .Shapes([](const OldPoolingAttrs& /*a*/, ShapeFacts& shapes) { ShareBatchSize(shapes); })
+      .Lower(LowerOldPooling);
+
   Define<PoolingAttrs>("Pooling",
                        "Combines the elements of each window of an image, channel by channel.")
       .Shapes([](const PoolingAttrs& /*a*/, ShapeFacts& shapes) { ShareBatchSize(shapes); })

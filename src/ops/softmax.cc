@@ -1,7 +1,9 @@
-// softmax, log_softmax and the SoftmaxOutput loss.
+// softmax, its variants, and the losses that are built on it.
+#include <cmath>
 #include <limits>
 
 #include "ops/define.h"
+#include "ops/layers.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/markers.h"
@@ -10,13 +12,6 @@
 
 namespace sennit {
 namespace {
-
-// The shift keeps exp from overflowing, and does not change the result.
-Value BelowMaximum(Value x, Value candidates, size_t axis) {
-  return x - StopGradient(ReduceMax(candidates, {axis}));
-}
-
-Value Normalized(Value weights, size_t axis) { return weights / Sum(weights, {axis}); }
 
 struct SoftmaxAttrs {
   int64_t axis;
@@ -61,8 +56,7 @@ void InferSoftmaxTypes(const SoftmaxAttrs& a, TypeFacts& types) {
 Value LowerSoftmax(OpBuilder& b, const SoftmaxAttrs& a, Values in) {
   const Value x = a.Scores(in[0]);
   const size_t axis = NormalizeAxis(a.axis, x.rank());
-  if (in.size() == 1)
-    return a.Result(Normalized(Call<fn::Exp>(BelowMaximum(x, x, axis)), axis), in[0]);
+  if (in.size() == 1) return a.Result(SoftmaxAlong(x, axis), in[0]);
 
   Dims lines = x.shape();
   lines[axis] = 1;
@@ -80,9 +74,38 @@ Value LowerSoftmax(OpBuilder& b, const SoftmaxAttrs& a, Values in) {
 Value LowerLogSoftmax(OpBuilder& /*b*/, const SoftmaxAttrs& a, Values in) {
   Require(!a.use_length.value_or(false), "use_length is for softmax only");
   const Value x = a.Scores(in[0]);
-  const size_t axis = NormalizeAxis(a.axis, x.rank());
-  const Value shifted = BelowMaximum(x, x, axis);
-  return a.Result(shifted - Call<fn::Log>(Sum(Call<fn::Exp>(shifted), {axis})), in[0]);
+  return a.Result(LogSoftmaxAlong(x, NormalizeAxis(a.axis, x.rank())), in[0]);
+}
+
+Value LowerSoftmin(OpBuilder& /*b*/, const SoftmaxAttrs& a, Values in) {
+  Require(!a.use_length.value_or(false), "use_length is for softmax only");
+  const Value x = -a.Scores(in[0]);
+  return a.Result(SoftmaxAlong(x, NormalizeAxis(a.axis, x.rank())), in[0]);
+}
+
+struct SoftmaxActivationAttrs {
+  std::string mode;
+
+  void Declare(Schema& s) {
+    s.Optional("mode", mode, "instance", "Whether the classes are on axis 1, or on the last axis.")
+        .OneOf({"channel", "instance"});
+  }
+};
+
+Value LowerSoftmaxActivation(OpBuilder& /*b*/, const SoftmaxActivationAttrs& a, Values in) {
+  const size_t axis = NormalizeAxis(a.mode == "channel" ? 1 : -1, in[0].rank());
+  return Cast(SoftmaxAlong(WideFloats(in[0]), axis), in[0].dtype());
+}
+
+Value LowerCrossEntropy(OpBuilder& /*b*/, const NoAttrs& /*a*/, Values in) {
+  constexpr double kLeastProbability = 1e-8;
+  const Value x = WideFloats(in[0]);
+  const Value losses = -Gather(Reshape(LogSoftmaxAlong(x, 1), {x.dim(0), x.dim(1), 1}),
+                               Reshape(Cast(in[1], DType::kInt64), {x.dim(0), 1, 1}));
+  const Value limited =
+      WithGradient(Call<fn::Minimum>(losses, -std::log(kLeastProbability)), losses, {}, "unchanged",
+                   [](Value cotangent, Value /*result*/, Values /*extras*/) { return cotangent; });
+  return Reshape(Cast(Sum(limited, {0}), in[0].dtype()), {1});
 }
 
 struct SoftmaxOutputAttrs {
@@ -168,8 +191,7 @@ Value CrossEntropyGradient(const SoftmaxOutputAttrs& a, Value probabilities, Val
 Value LowerSoftmaxOutput(OpBuilder& /*b*/, const SoftmaxOutputAttrs& a, Values in) {
   const Value data = WideFloats(in[0]);
   const Value x = a.ByClass(data);
-  const Value probabilities =
-      Reshape(Normalized(Call<fn::Exp>(BelowMaximum(x, x, 1)), 1), data.shape());
+  const Value probabilities = Reshape(SoftmaxAlong(x, 1), data.shape());
   const std::string name = fmt::format(
       "SoftmaxOutput {}", std::tie(a.grad_scale, a.ignore_label, a.smooth_alpha, a.multi_output,
                                    a.use_ignore, a.preserve_shape, a.out_grad, a.normalization));
@@ -192,6 +214,26 @@ const OperatorFamily kFamily([] {
       .Types(InferSoftmaxTypes)
       .Lower(LowerLogSoftmax);
 
+  Define<SoftmaxAttrs>("softmin", "The softmax of the negated data.")
+      .Shapes(InferSoftmaxShapes)
+      .Types(InferSoftmaxTypes)
+      .Lower(LowerSoftmin);
+
+  Define<SoftmaxActivationAttrs>("SoftmaxActivation", "The softmax of old models.")
+      .Shapes(kAllAlike)
+      .Lower(LowerSoftmaxActivation);
+
+  Define("softmax_cross_entropy",
+         "The cross-entropy between the softmax of each row and its label, summed over the rows. "
+         "In the value, though not in the gradient, a probability counts as at least 1e-8.")
+      .Inputs({"data", "label"})
+      .Shapes([](const NoAttrs& /*a*/, ShapeFacts& shapes) {
+        shapes.SetInput(0, PartialSizes(2));
+        shapes.SetInput(1, {(*shapes.input(0).Ranked())[0]});
+      })
+      .Types(kLabelsOfAnyType)
+      .Lower(LowerCrossEntropy);
+
   Define<SoftmaxOutputAttrs>(
       "SoftmaxOutput",
       "A softmax whose gradient is that of the cross-entropy with the label, which holds "
@@ -199,10 +241,7 @@ const OperatorFamily kFamily([] {
       .Aliases({"Softmax"})
       .Inputs({"data", "label"})
       .Shapes(InferSoftmaxOutput)
-      .Types([](const SoftmaxOutputAttrs& /*a*/, TypeFacts& types) {
-        types.Tie(0, 0);
-        if (!types.input(1)) types.SetInput(1, types.input(0));
-      })
+      .Types(kLabelsOfAnyType)
       .Lower(LowerSoftmaxOutput);
 });
 

@@ -47,4 +47,12 @@ Dim Travel(const Dim& size, int64_t padding, const Dim& span) {
   return travel;
 }
 
+Window SlideOver(const Dims& input, Window window) {
+  window.input = input;
+  for (size_t i = 0; i < input.size(); ++i)
+    window.output.push_back(
+        Travel(input[i], window.padding[i], Span(window, i)) / window.stride[i] + 1);
+  return window;
+}
+
 }  // namespace sennit

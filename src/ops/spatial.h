@@ -5,6 +5,7 @@
 #include <string>
 
 #include "prim/primitive.h"
+#include "prim/window.h"
 
 namespace sennit {
 
@@ -37,5 +38,13 @@ inline Dims SpatialSizes(Value x) { return {x.shape().begin() + 1, x.shape().end
 
 // How far a window of size `span` can move within the padded input. Refuses one that is too large.
 Dim Travel(const Dim& size, int64_t padding, const Dim& span);
+
+// The distance from a window's first tap to its last, both included.
+inline Dim Span(const Window& window, size_t axis) {
+  return (window.kernel[axis] - 1) * window.dilation[axis] + 1;
+}
+
+// `window` on images of these sizes, with an output for each place where it fits.
+Window SlideOver(const Dims& input, Window window);
 
 }  // namespace sennit

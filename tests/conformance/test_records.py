@@ -7,9 +7,14 @@ from operators.checks import check_gradient, check_inputs, check_outputs
 from operators.selection import each_case, is_symbolic
 
 # The oracle's own kernels: its oneDNN ones round more coarsely, and fail on reused input arrays.
-ORACLE_SETTINGS = {"MXNET_MKLDNN_ENABLED": "0"}
+ORACLE_SETTINGS = {"MXNET_MKLDNN_ENABLED": "0", "MXNET_USE_MKLDNN_RNN": "0"}
 # The oracle leaves these inputs' gradient arrays as they were, where Sennit writes zeros.
-UNWRITTEN_GRADIENTS = {"SoftmaxOutput": 1}
+UNWRITTEN_GRADIENTS = {
+    "CTCLoss": (1, 2, 3),
+    **dict.fromkeys(["SequenceLast", "SequenceMask", "SequenceReverse"], (1,)),
+    **dict.fromkeys(["SoftmaxOutput", "SVMOutput"], (1,)),
+    **{f"{kind}RegressionOutput": (1,) for kind in ("Linear", "Logistic", "MAE")},
+}
 
 
 def is_comparable(case):
@@ -18,7 +23,8 @@ def is_comparable(case):
 
 def check_both(both, case, dtype, with_gradients):
     results = both(records.observe, case.operator, case.number, dtype, with_gradients)
-    results[1].gradients.pop(UNWRITTEN_GRADIENTS.get(case.operator), None)
+    for position in UNWRITTEN_GRADIENTS.get(case.operator, ()):
+        results[1].gradients.pop(position, None)
     for side, seen in zip(("Sennit", "the oracle"), results, strict=True):
         try:
             check_outputs(case, dtype, seen)

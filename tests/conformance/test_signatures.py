@@ -11,6 +11,11 @@ from operators.selection import each_record
 
 # These aliases serve `mx.np`, `mx.npx` and `mx.nd.sparse`.
 OTHER_FRONT_ENDS = ("_np", "_sparse_")
+# Inputs that the oracle's graphs have, and its signatures leave out.
+UNLISTED_STATES = {
+    "BatchNorm_v1": ["moving_mean", "moving_var"],
+    "IdentityAttachKLSparseReg": ["moving_avg"],
+}
 # The oracle lists the parameters of `_arange` for this one, and refuses them in a call.
 MISLISTED = {
     "_linspace": [
@@ -48,7 +53,8 @@ def value_of(default):
 @each_record
 def test_inputs(registered, record):
     wanted = [pair for pair in registered[record.name][1] if is_input(pair[1])]
-    assert list(find_operator(record.name).inputs) == [name for name, _ in wanted]
+    names = [name for name, _ in wanted] + UNLISTED_STATES.get(record.name, [])
+    assert list(find_operator(record.name).inputs) == names
 
 
 @each_record

@@ -7,6 +7,10 @@ from operators import expected, routes
 from operators.checks import all_written
 from operators.families import RECORDS
 
+# How many outputs the oracle counts for these depends on their settings, or on its build. No reader
+# of the JSON cares.
+VARYING_HIDDEN_OUTPUTS = ("LeakyReLU", "Pooling", "RNN")
+
 
 def observe(operator, number, dtype, with_gradients):
     case = RECORDS[operator].cases[number]
@@ -34,6 +38,5 @@ def describe_graph(text, operator, number):
         "outputs": graph.list_outputs(),
         "shapes": graph.infer_shape(**{name: each.shape for name, each in inputs.items()}),
         "nodes": [(node["op"], node["name"], node["inputs"]) for node in saved["nodes"]],
-        # Builds with oneDNN count a workspace among the outputs of a max pooling. No reader cares.
-        "node_row_ptr": None if operator == "Pooling" else saved["node_row_ptr"],
+        "node_row_ptr": None if operator in VARYING_HIDDEN_OUTPUTS else saved["node_row_ptr"],
     }

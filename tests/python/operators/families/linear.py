@@ -126,6 +126,19 @@ RECORDS = [
         **PRODUCT,
     ),
     Record(
+        "Convolution_v1",
+        convolution,
+        [
+            filters(IMAGES, 3, (3, 2), stride=(2, 1), pad=(1, 2), layout="NCHW"),
+            filters(IMAGES, 4, (2, 2), dilate=(2, 2), num_group=2, no_bias=True),
+            filters(IMAGES, 2, (2, 2), workspace=64, cudnn_tune="off", cudnn_off=True),
+        ],
+        [filters(IMAGES, 3, (6, 2))],
+        from_inputs=(1, 2),
+        batched=True,
+        **PRODUCT,
+    ),
+    Record(
         "dot",
         dot,
         [

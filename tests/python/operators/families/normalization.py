@@ -65,6 +65,41 @@ def batch_norm_cases(mode):
     ]
 
 
+def old_batch_norm(x, gamma, beta, *moving, **attributes):
+    results = batch_norm(x, gamma, beta, *moving, **attributes)
+    return (
+        (results[0], *statistics(x, *moving, **attributes)) if type(results) is tuple else results
+    )
+
+
+def batch_norm_with_relu(*inputs, **attributes):
+    results = batch_norm(*inputs, **attributes)
+    if type(results) is tuple:
+        return np.maximum(results[0], 0), *results[1:]
+    return np.maximum(results, 0)
+
+
+def variant(name, reference, cases=(), refusals=(), departs="", **required):
+    exact, images = {"eps": 2.0**-10, "momentum": 0.75, **required}, signed(3, 2, 2, 3)
+    return Record(
+        name,
+        reference,
+        [
+            normalized(images, "train", **exact, fix_gamma=False),
+            normalized(images, "predict", **exact, fix_gamma=False).but(
+                gradient_departs="its backward pass fails in prediction"
+            ),
+            normalized(images, "train", **exact, use_global_stats=True),
+            normalized(signed(5, 2), "train", **exact, output_mean_var=True),
+            *cases,
+        ],
+        [normalized(images, "train", channels=3, **required), *refusals],
+        departs=departs,
+        oracle_lacks=("float16", "float64"),
+        **BATCH_NORM,
+    )
+
+
 def drops(p, mode, training):
     return p > 0 and (training or mode == "always")
 
@@ -85,6 +120,15 @@ def dropout_gradient(head, y, x, **attributes):
     return [head * y / x]
 
 
+BATCH_NORM = {
+    "error": Error.SUM,
+    "result_type": batch_norm_types,
+    "states": (3, 4),
+    "update": moving_statistics,
+    "from_inputs": (1, 2, 3, 4),
+    "batched": True,
+}
+
 RECORDS = [
     Record(
         "BatchNorm",
@@ -104,12 +148,34 @@ RECORDS = [
             normalized(signed(3, 2), "train", channels=3),
             normalized(signed(3, 2), "train", channels=2, axis=2),
         ],
-        error=Error.SUM,
-        result_type=batch_norm_types,
-        states=(3, 4),
-        update=moving_statistics,
-        from_inputs=(1, 2, 3, 4),
-        batched=True,
+        **BATCH_NORM,
+    ),
+    variant(
+        "BatchNorm_v1",
+        old_batch_norm,
+        departs="its functions take no moving statistics by position",
+    ),
+    variant(
+        "_contrib_SyncBatchNorm",
+        old_batch_norm,
+        [normalized(signed(3, 2), "predict", key="other", ndev=2).values_only("float32")],
+        [normalized(signed(3, 2), "train", key="other", ndev=2)],
+        key="layer",
+    ),
+    variant(
+        "_contrib_BatchNormWithReLU",
+        batch_norm_with_relu,
+        [
+            normalized(
+                signed(4, 2, 3),
+                "train",
+                axis=-1,
+                cudnn_off=True,
+                min_calib_range=0,
+                max_calib_range=1,
+            ).but(dtypes=("float32",))
+        ],
+        departs="it has this only with oneDNN",
     ),
     Record(
         "Dropout",

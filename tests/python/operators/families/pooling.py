@@ -44,6 +44,12 @@ def pooling(x, kernel=(), pool_type="max", global_pool=False, layout=None, **att
     return channels_like(y, layout)
 
 
+def old_pooling(x, kernel=(), pad=(0, 0), pool_type="max", **attributes):
+    if pool_type == "avg":
+        return old_pooling(x, kernel, pad, "sum", **attributes) / np.prod(kernel or x.shape[2:])
+    return pooling(np.pad(x, [(p, p) for p in (0, 0, *pad)]), kernel, pool_type, **attributes)
+
+
 LINE, IMAGE, VOLUME = distinct(2, 2, 8), distinct(2, 2, 5, 6), distinct(1, 2, 3, 4, 5)
 BATCH = distinct(3, 20, 23, 24)
 PADDED = {"kernel": (3, 3), "stride": (2, 2), "pad": (1, 1)}
@@ -65,6 +71,18 @@ def geometries(**kind):
 
 
 RECORDS = [
+    Record(
+        "Pooling_v1",
+        old_pooling,
+        [
+            *(case for kind in ("max", "avg", "sum") for case in geometries(pool_type=kind)[:6]),
+            call(given([[[[-1, -2]]]]), kernel=(1, 2), pad=(0, 1)),
+        ],
+        [call(IMAGE), call(IMAGE, kernel=(6, 2))],
+        error=Error.SUM,
+        oracle_lacks=("float64",),  # It divides in float32.
+        batched=True,
+    ),
     Record(
         "Pooling",
         pooling,
@@ -109,5 +127,5 @@ RECORDS = [
         ],
         error=Error.SUM,
         batched=True,
-    )
+    ),
 ]

@@ -1,4 +1,4 @@
-"""softmax, log_softmax and the SoftmaxOutput loss."""
+"""softmax, its variants, and the losses that are built on it."""
 
 import numpy as np
 from numpy import inf, nan
@@ -19,6 +19,10 @@ def softmax(x, length=None, *, axis=-1, **attributes):
     inside = np.arange(rows.shape[-1]) < length[..., None]
     y = np.where(inside, softmax(np.where(inside, rows, -inf), **attributes), 0)
     return np.moveaxis(y, -1, axis)
+
+
+def cross_entropy(x, label):
+    return -np.maximum(log_softmax(x)[range(len(x)), label.astype(int)], np.log(1e-8)).sum()
 
 
 def normalizer(name, reference, cases, refusals, error):
@@ -119,6 +123,43 @@ RECORDS = [
         Error.POSITIVE_SUM,
     ),
     normalizer("log_softmax", log_softmax, [], [call(signed(3, 4), use_length=True)], Error.SUM),
+    Record(
+        "softmin",
+        lambda x, **attributes: softmax(-x, **attributes),
+        [
+            call(signed(2, 3, 4)),
+            call(signed(2, 3, 4), axis=1, temperature=2, dtype="float64"),
+            call(given([[1e4, 1e4 - 8], [inf, 0]])).values_only(),
+        ],
+        [call(SCORES, axis=2), call(SCORES, use_length=True)],
+        error=Error.POSITIVE_SUM,
+        batched=True,
+        from_output=(0,),
+    ),
+    Record(
+        "SoftmaxActivation",
+        lambda x, mode="instance": softmax(x, axis=1 if mode == "channel" else -1),
+        [
+            call(SCORES),
+            call(MAPS).but(gradient_departs="its gradient sums over other axes than its value"),
+            call(MAPS, mode="channel"),
+        ],
+        [call(signed(3), mode="channel")],
+        error=Error.POSITIVE_SUM,
+        oracle_lacks=("float16", "float64"),
+        batched=True,
+        from_output=(0,),
+    ),
+    Record(
+        "softmax_cross_entropy",
+        cross_entropy,
+        [call(SCORES, LABELS), call(given([[0, 100]]), given([0])).slopes([[-1, 1]], [0])],
+        [call(SCORES, indices(0, 4, 5)), call(MAPS, given([0, 1])), call(signed(1, 3), given([3]))],
+        error=Error.POSITIVE_SUM,
+        oracle_lacks=("float16", "float64"),  # Its least probability is a float32.
+        gradient_departs="it refuses to give the labels a gradient, even of 0",
+        from_inputs=(1,),
+    ),
     Record(
         "SoftmaxOutput",
         softmax_output,

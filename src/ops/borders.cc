@@ -1,0 +1,105 @@
+// Pad and Crop.
+#include "ops/define.h"
+#include "ops/layers.h"
+#include "prim/map.h"
+
+namespace sennit {
+namespace {
+
+struct PadAttrs {
+  std::string mode;
+  Shape pad_width;
+  double constant_value;
+
+  void Declare(Schema& s) {
+    s.Required("mode", mode,
+               "What is added: a constant, copies of the edge, or a mirror image without the edge.")
+        .OneOf({"constant", "edge", "reflect"});
+    s.Required("pad_width", pad_width, "How much to add before and after each axis, in turn.")
+        .AtLeast(0);
+    s.Optional("constant_value", constant_value, "0", "The constant.");
+  }
+};
+
+// The `width` elements that are added at one end of an axis.
+Value Border(const PadAttrs& a, Value x, size_t axis, int64_t width, bool at_end) {
+  const Dim& size = x.shape()[axis];
+  if (a.mode == "reflect") {
+    Require(!(size - 1).IsBelow(width), "an axis of size {} is too short to reflect {} elements",
+            size, width);
+    return SectionOf(x, axis, {at_end ? size - 2 : Dim(width), width, -1});
+  }
+  Require(!size.Is(0), "an axis of size 0 has no edge to copy");
+  Dims shape = x.shape();
+  shape[axis] = width;
+  return Broadcast(SectionOf(x, axis, {at_end ? size - 1 : Dim(0), 1}), shape);
+}
+
+Value LowerPad(OpBuilder& /*b*/, const PadAttrs& a, Values in) {
+  Value x = in[0];
+  Require(a.pad_width.size() == 2 * x.rank(), "pad_width={} needs two entries for each of {} axes",
+          a.pad_width, x.rank());
+  Shape before, after;
+  for (size_t i = 0; i < a.pad_width.size(); ++i)
+    (i % 2 == 0 ? before : after).push_back(a.pad_width[i]);
+  if (a.mode == "constant") return Surrounded(x, before, after, a.constant_value);
+  for (size_t axis = 0; axis < before.size(); ++axis) {
+    std::vector<Value> parts;
+    if (before[axis] > 0) parts.push_back(Border(a, x, axis, before[axis], false));
+    parts.push_back(x);
+    if (after[axis] > 0) parts.push_back(Border(a, x, axis, after[axis], true));
+    x = Concatenate(parts, axis);
+  }
+  return x;
+}
+
+struct CropAttrs {
+  int64_t num_args;
+  Shape offset, h_w;
+  bool center_crop;
+
+  void Declare(Schema& s) {
+    s.Required("num_args", num_args, "1, or 2 if a second input gives the size.").Within(1, 2);
+    s.Optional("offset", offset, "(0, 0)", "The first row and column to keep.").AtLeast(0);
+    s.Optional("h_w", h_w, "(0, 0)", "The height and width, without a second input.").AtLeast(0);
+    s.Optional("center_crop", center_crop, "False", "Whether to keep the middle instead.");
+  }
+};
+
+Value LowerCrop(OpBuilder& /*b*/, const CropAttrs& a, Values in) {
+  Require(a.offset.size() == 2 && a.h_w.size() == 2, "offset={} and h_w={} need two entries each",
+          a.offset, a.h_w);
+  Require(in.size() == 2 || (a.h_w[0] > 0 && a.h_w[1] > 0),
+          "without a second input, h_w={} must be positive", a.h_w);
+  Ranges ranges = WholeOf(in[0].shape());
+  for (size_t i = 0; i < 2; ++i) {
+    Range& range = ranges[2 + i];
+    const Dim size = range.count;
+    range.count = in.size() == 2 ? in[1].shape()[2 + i] : Dim(a.h_w[i]);
+    range.start = a.center_crop ? Max(size - range.count, 0) / 2 : Dim(a.offset[i]);
+    Require(!(size - range.start - range.count).IsBelow(0),
+            "cannot keep {} elements from position {} of an axis of size {}", range.count,
+            range.start, size);
+  }
+  return Slice(in[0], ranges);
+}
+
+const OperatorFamily kFamily([] {
+  Define<PadAttrs>("Pad", "Extends an array at both ends of its axes.")
+      .Aliases({"pad"})
+      .Lower(LowerPad);
+
+  Define<CropAttrs>("Crop", "Cuts a rectangle out of channels-first images.")
+      .Variadic(
+          "data", [](const CropAttrs& a) { return static_cast<size_t>(a.num_args); },
+          [](const CropAttrs& /*a*/, size_t i) { return InputSpec(fmt::format("arg{}", i)); })
+      .Shapes([](const CropAttrs& /*a*/, ShapeFacts& shapes) {
+        shapes.SetInput(0, PartialSizes(4));
+        shapes.SetInput(1, PartialSizes(4));
+      })
+      .Types(kLabelsOfAnyType)
+      .Lower(LowerCrop);
+});
+
+}  // namespace
+}  // namespace sennit

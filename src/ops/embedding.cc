@@ -1,0 +1,49 @@
+// Embedding.
+#include "ops/define.h"
+#include "ops/layers.h"
+#include "prim/map.h"
+
+namespace sennit {
+namespace {
+
+struct EmbeddingAttrs {
+  int64_t input_dim, output_dim;
+  DType dtype;
+  bool sparse_grad;
+
+  void Declare(Schema& s) {
+    s.Required("input_dim", input_dim, "The number of rows in the table.").AtLeast(1);
+    s.Required("output_dim", output_dim, "The length of a row.").AtLeast(1);
+    s.Optional("dtype", dtype, "float32", "The type of the weight, if nothing else decides it.");
+    s.Optional("sparse_grad", sparse_grad, "False",
+               "A hint that the weight's gradient may be stored by rows. Its values are the same.");
+  }
+};
+
+void InferEmbeddingShapes(const EmbeddingAttrs& a, ShapeFacts& shapes) {
+  shapes.SetInput(1, {a.input_dim, a.output_dim});
+  const PartialSizes* output = shapes.output().Ranked();
+  if (output != nullptr && output->size() > 1)
+    shapes.SetInput(0, PartialSizes(output->begin(), output->end() - 1));
+}
+
+void InferEmbeddingTypes(const EmbeddingAttrs& a, TypeFacts& types) {
+  if (!types.input(1) && !types.output()) types.SetInput(1, a.dtype);
+  types.Tie(1, 1);
+}
+
+const OperatorFamily kFamily([] {
+  Define<EmbeddingAttrs>("Embedding",
+                         "Replaces each index by that row of the weight. An index outside the "
+                         "table gets the nearest row.")
+      .Inputs({"data", Parameter("weight")})
+      .Shapes(InferEmbeddingShapes)
+      .Types(InferEmbeddingTypes)
+      .Lower([](OpBuilder& /*b*/, const EmbeddingAttrs& a, Values in) {
+        const auto last = static_cast<double>(a.input_dim - 1);
+        return AtPositions(in[1], 0, Clamp(Cast(in[0], DType::kInt64), 0, last));
+      });
+});
+
+}  // namespace
+}  // namespace sennit
