@@ -11,7 +11,7 @@ def _sized(shape: Any, dtype: Any, out: Any) -> dict[str, Any]:
     if out is not None:
         shape = out.shape if shape is _Null else shape
         dtype = out.dtype if dtype is _Null else dtype
-    return {"shape": 1 if shape is _Null else shape, "dtype": dtype, "out": out}
+    return {"shape": shape, "dtype": dtype, "out": out}
 
 
 class Samplers:

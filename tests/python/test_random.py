@@ -102,3 +102,11 @@ def test_rand_zipfian():
         assert_close(np.bincount(drawn.asnumpy()), expected, 0.03)
         assert_close(of_true, expected[[4, 0]])
         assert_close(of_drawn, expected[drawn.asnumpy()])
+
+
+@pytest.mark.parametrize("name", [*LAWS, "randn"])
+def test_without_a_shape(name):
+    """An array has one element, and a symbol takes the shape that its consumer needs."""
+    assert getattr(nd.random, name)().shape == (1,)
+    graph = getattr(mx.sym.random, name)() + mx.sym.var("x")
+    assert graph.eval(x=nd.ones((2, 3)))[0].shape == (2, 3)
