@@ -3,6 +3,7 @@
 
 #include "ops/define.h"
 #include "ops/layers.h"
+#include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/reduce.h"
 
@@ -52,7 +53,10 @@ Value LowerCtc(OpBuilder& b, const CtcAttrs& a, Values in) {
   const Value lengths = a.use_label_lengths ? Cast(in.back(), DType::kInt64)
                                             : LengthsUpTo(labels, blank_first ? 0 : -1);
   const int64_t blank = blank_first ? 0 : x.dim(2).value() - 1;
-  return Cast(CtcLoss(LogSoftmaxAlong(x, 2), labels, steps, lengths, blank), in[0].dtype());
+  // The steps beyond a sample's end may hold anything, even NaN.
+  const Value inside = Call<fn::Less>(AlongAxis(Iota(b, x.dim(0)), 0, 3), AlongAxis(steps, 1, 3));
+  const Value scores = a.use_data_lengths ? Call<fn::Select>(Cast(inside, x.dtype()), x, 0) : x;
+  return Cast(CtcLoss(LogSoftmaxAlong(scores, 2), labels, steps, lengths, blank), in[0].dtype());
 }
 
 const OperatorFamily kFamily([] {

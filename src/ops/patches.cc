@@ -137,7 +137,8 @@ Value LowerCorrelation(OpBuilder& b, const CorrelationAttrs& a, Values in) {
     for (int64_t across = -reach; across <= reach; ++across) {
       const Value x = moved(first, 0, 0);
       const Value y = moved(second, down * a.stride2, across * a.stride2);
-      channels.push_back(Sum(a.is_multiply ? x * y : Call<fn::Abs>(x - y), {3}));
+      // Unlike with Abs, a tie has the gradient of x - y.
+      channels.push_back(Sum(a.is_multiply ? x * y : Call<fn::Maximum>(x - y, y - x), {3}));
     }
   }
   const Value terms = SizeValue(b, first.dtype(), Product(window.kernel) * first.dim(3));

@@ -385,6 +385,9 @@ RECORDS = [
         correlation,
         [
             call(IMAGES, IMAGES),
+            call(given([[[[2]]]]), given([[[[2]]]]), max_displacement=0, is_multiply=False)
+            .slopes(1, -1)
+            .gives([[[[0]]]]),
             call(
                 IMAGES, IMAGES, kernel_size=3, max_displacement=2, stride1=2, stride2=2, pad_size=3
             ),

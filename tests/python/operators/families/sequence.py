@@ -301,6 +301,9 @@ RECORDS = [
                 use_label_lengths=True,
                 blank_label="last",
             ),
+            call(
+                given([[[0, 0]], [[nan, inf]]]), given([[1]]), given([1]), use_data_lengths=True
+            ).slopes([[[0.5, -0.5]], [[0, 0]]], [[0]], [0]),
             call(signed(2, 2, 3), given([[1, 1], [1, 2]])).but(
                 gradient_departs="it leaves the gradient of impossible labels unset"
             ),
