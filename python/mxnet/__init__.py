@@ -25,6 +25,7 @@ from . import (
     optimizer,
     random,
     registry,
+    rnn,
     symbol,
     visualization,
 )
@@ -75,6 +76,7 @@ __all__ = [
     "random",
     "registry",
     "rnd",
+    "rnn",
     "sym",
     "symbol",
     "visualization",
