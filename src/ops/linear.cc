@@ -128,6 +128,26 @@ Value LowerGemm(OpBuilder& b, const GemmAttrs& a, Values in) {
   return product + (a.beta == 1 ? in[2] : in[2] * a.beta);
 }
 
+struct KhatriRaoAttrs {
+  int64_t num_args;
+
+  void Declare(Schema& s) { s.Required("num_args", num_args, "The number of inputs."); }
+};
+
+Value LowerKhatriRao(OpBuilder& /*b*/, const KhatriRaoAttrs& /*a*/, Values in) {
+  for (const Value x : in) {
+    Require(x.rank() == 2, "the inputs must be matrices, unlike the shape {}", x.shape());
+    Require(MayEqual(x.dim(1), in[0].dim(1)), "the shapes {} and {} differ in their columns",
+            in[0].shape(), x.shape());
+  }
+  Value product = Widen(in[0]);
+  for (const Value x : in.subspan(1)) {
+    const Value pairs = Reshape(product, {product.dim(0), 1, product.dim(1)}) * Widen(x);
+    product = Reshape(pairs, {product.dim(0) * x.dim(0), pairs.dim(2)});
+  }
+  return Cast(product, in[0].dtype());
+}
+
 struct DenseAttrs {
   int64_t num_hidden;
   bool no_bias, flatten;
@@ -179,6 +199,11 @@ const OperatorFamily kFamily([] {
       .Inputs({"A", "B", "C"})
       .Shapes([](const GemmAttrs& /*a*/, ShapeFacts& shapes) { shapes.Tie(2, 2); })
       .Lower(LowerGemm);
+
+  Define<KhatriRaoAttrs>("khatri_rao",
+                         "Each column is the Kronecker product of that column of all the matrices.")
+      .Variadic("args")
+      .Lower(LowerKhatriRao);
 
   Define<DenseAttrs>("FullyConnected",
                      "A dense layer: the data times the transposed weight, plus the bias.")

@@ -16,8 +16,11 @@ UNLISTED_STATES = {
     "BatchNorm_v1": ["moving_mean", "moving_var"],
     "IdentityAttachKLSparseReg": ["moving_avg"],
 }
-# The oracle lists the parameters of `_arange` for this one, and refuses them in a call.
 MISLISTED = {
+    # The oracle takes this setting without listing it.
+    "_linalg_potrf": [("lower", 1)],
+    "_linalg_potri": [("lower", 1)],
+    # The oracle lists the parameters of `_arange` for this one, and refuses them in a call.
     "_linspace": [
         ("start", "required"),
         ("stop", "required"),
@@ -25,7 +28,7 @@ MISLISTED = {
         ("endpoint", 1),
         ("ctx", ""),
         ("dtype", "float32"),
-    ]
+    ],
 }
 
 
