@@ -23,6 +23,7 @@ METHODS = """
     reshape_like rint round rsqrt shape_array sigmoid sign sin sinh size_array slice slice_axis
     slice_like softmax sort space_to_depth split sqrt square squeeze sum swapaxes take tan tanh
     tile topk transpose trunc zeros_like
+    pad softmin
 """.split()
 
 

@@ -44,8 +44,13 @@ void AppendText(nb::handle value, std::string& text) {
 }
 
 std::string SettingText(std::string_view name, nb::handle value) {
-  if (name == "dtype" && !value.is_none() && !PyUnicode_Check(value.ptr()))
-    return std::string(NameOf(DTypeFrom(value)));
+  if (name == "dtype" && !value.is_none()) {
+    try {
+      return std::string(NameOf(DTypeFrom(value)));
+    } catch (const nb::python_error&) {
+      if (!PyUnicode_Check(value.ptr())) throw;  // A word is left for the operator to judge.
+    }
+  }
   std::string text;
   AppendText(value, text);
   return text;

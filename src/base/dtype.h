@@ -98,8 +98,8 @@ struct Bool {
   float ToFloat() const { return byte != 0 ? 1.0F : 0.0F; }
 };
 
-// Defined for every value. A float becomes an integer by truncation to 64 bits, with NaN as 0
-// and saturation at the ends; integers then wrap into a narrower type.
+// Defined for every value. A float becomes an integer by truncation to 64 bits, with NaN as 0, and
+// integers then wrap into a narrower type. A float beyond 64 bits gives the type's nearest end.
 template <class To, class From>
 To Convert(From value) {
   if constexpr (std::is_same_v<To, From>) {
@@ -115,8 +115,8 @@ To Convert(From value) {
       if (value >= From(0x1p64)) return std::numeric_limits<uint64_t>::max();
       if (value >= 0) return static_cast<uint64_t>(value);
     }
-    if (value >= From(0x1p63)) return static_cast<To>(std::numeric_limits<int64_t>::max());
-    if (value < From(-0x1p63)) return static_cast<To>(std::numeric_limits<int64_t>::min());
+    if (value >= From(0x1p63)) return std::numeric_limits<To>::max();
+    if (value < From(-0x1p63)) return std::numeric_limits<To>::min();
     return std::isnan(value) ? 0 : static_cast<To>(static_cast<int64_t>(value));
   } else {
     return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number

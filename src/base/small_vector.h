@@ -71,6 +71,7 @@ class SmallVector {
     for (; first != last; ++first) std::construct_at(data_ + size_++, *first);
   }
   // Takes a copy, because `value` may be an element that growing moves.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param)
   void resize(size_t count, T value = T()) {
     reserve(count);
     while (size_ > count) pop_back();

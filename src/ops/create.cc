@@ -1,57 +1,13 @@
-// Operators without inputs: constants, ranges and random numbers.
+// Operators without inputs: constants and ranges.
 #include <cmath>
 
-#include "ops/define.h"
+#include "ops/source.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
-#include "prim/markers.h"
 #include "prim/movement.h"
-#include "prim/random.h"
 
 namespace sennit {
 namespace {
-
-// In a graph, a size of 0 is taken from whatever uses the result.
-struct SourceAttrs {
-  Shape shape;
-  std::string ctx;
-  std::optional<DType> dtype;
-
-  void Declare(Schema& s) {
-    DeclareShape(s, "()");
-    DeclarePlace(s, "float32");
-  }
-  void DeclareShape(Schema& s, std::string_view otherwise) {
-    s.Optional("shape", shape, otherwise, "The shape of the result.").AtLeast(-1);
-  }
-  void DeclareDevice(Schema& s) {
-    s.Optional("ctx", ctx, "", "The device of an eager call. A graph runs where it is bound.");
-  }
-  Attribute& DeclarePlace(Schema& s, std::string_view default_dtype) {
-    DeclareDevice(s);
-    return s.Optional("dtype", dtype, default_dtype, "The type of the result. None means float32.");
-  }
-
-  DType ResultType() const { return dtype.value_or(DType::kFloat32); }
-
-  Type TypeIn(const OpBuilder& b) const {
-    if (b.inferred_shape) return {ResultType(), ToDims(*b.inferred_shape)};
-    if (b.sizes_may_be_open && !PartialShape::FromLegacy(shape).Complete()) {
-      throw NeedsConcreteSize(fmt::format("nothing determines all sizes of the shape {}", shape));
-    }
-    return {ResultType(), AtLeastOneAxis(ToDims(shape))};
-  }
-};
-
-template <class A>
-Define<A> Source(const char* name, const char* doc) {
-  return Define<A>(name, doc)
-      .Inputs({})
-      .Shapes([](const A& a, ShapeFacts& shapes) {
-        shapes.SetOutput(0, PartialShape::FromLegacy(a.shape));
-      })
-      .Types([](const A& a, TypeFacts& types) { types.SetOutput(0, a.ResultType()); });
-}
 
 struct FullAttrs : SourceAttrs {
   Scalar value;
@@ -146,52 +102,6 @@ Value LowerRange(OpBuilder& b, const RangeAttrs& a, Values /*in*/) {
   return Progression(b, a.ResultType(), length, start, a.step, a.repeat);
 }
 
-struct RandomAttrs : SourceAttrs {
-  void Declare(Schema& s) {
-    DeclareShape(s, "None");
-    DeclarePlace(s, "None").OneOf({"float16", "float32", "float64"});
-  }
-};
-
-Value Scaled(OpBuilder& b, const RandomAttrs& a, RandomDraw::Distribution distribution,
-             double offset, double scale) {
-  const Type type = a.TypeIn(b);
-  return Cast(Draw(b, distribution, {ComputeType(type.dtype), type.shape}) * scale + offset,
-              type.dtype);
-}
-
-struct UniformAttrs : RandomAttrs {
-  double low, high;
-
-  void Declare(Schema& s) {
-    s.Optional("low", low, "0", "The lower end of the interval.");
-    s.Optional("high", high, "1", "The upper end of the interval.");
-    RandomAttrs::Declare(s);
-  }
-};
-
-Value LowerUniform(OpBuilder& b, const UniformAttrs& a, Values /*in*/) {
-  if (a.low <= a.high)
-    return Scaled(b, a, RandomDraw::Distribution::kUniform, a.low, a.high - a.low);
-  return DeferredError(b, a.TypeIn(b),
-                       fmt::format("low={} must not exceed high={}", a.low, a.high));
-}
-
-struct NormalAttrs : RandomAttrs {
-  double loc, scale;
-
-  void Declare(Schema& s) {
-    s.Optional("loc", loc, "0", "The mean.");
-    s.Optional("scale", scale, "1", "The standard deviation.");
-    RandomAttrs::Declare(s);
-  }
-};
-
-Value LowerNormal(OpBuilder& b, const NormalAttrs& a, Values /*in*/) {
-  if (a.scale > 0) return Scaled(b, a, RandomDraw::Distribution::kNormal, a.loc, a.scale);
-  return DeferredError(b, a.TypeIn(b), fmt::format("scale={} must be positive", a.scale));
-}
-
 const OperatorFamily kFamily([] {
   Source<SourceAttrs>("_zeros", "An array of zeros.")
       .Lower([](OpBuilder& b, const SourceAttrs& a, Values /*in*/) {
@@ -215,12 +125,6 @@ const OperatorFamily kFamily([] {
         return Full(b, a.TypeIn(b), a.value);
       });
   Source<RangeAttrs>("_arange", "Evenly spaced values.").Lower(LowerRange);
-  Source<UniformAttrs>("_random_uniform", "Numbers drawn evenly from an interval.")
-      .Aliases({"uniform", "random_uniform"})
-      .Lower(LowerUniform);
-  Source<NormalAttrs>("_random_normal", "Numbers drawn from a normal distribution.")
-      .Aliases({"normal", "random_normal"})
-      .Lower(LowerNormal);
 });
 
 }  // namespace

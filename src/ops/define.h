@@ -125,7 +125,7 @@ class Define {
   // `lowering(builder, attrs, inputs)` returns a Value, or a vector of them.
   template <class Lowering>
   Define& Lower(Lowering lowering) {
-    op_.lower = [=](OpBuilder& b, const void* attrs, Values inputs) {
+    op_.lower = [lowering = std::move(lowering)](OpBuilder& b, const void* attrs, Values inputs) {
       return std::vector<Value>{lowering(b, *static_cast<const A*>(attrs), inputs)};
     };
     return *this;

@@ -74,6 +74,7 @@ Value LogNegativeBinomial(Value sample, Value successes, Value probability) {
 }
 
 Value LowerDirichlet(OpBuilder& /*b*/, const DensityAttrs& a, Values in) {
+  Require(in[1].rank() > 0, "alpha needs an axis for the classes");
   const Value alpha = Aligned(in[1], in[0], in[1].rank() - 1);
   const Axes last{in[0].rank() - 1};
   const Value log_density =

@@ -10,7 +10,7 @@ namespace {
 // An array seen as a matrix, with its first or its last axis as the one to sum over.
 struct Factor {
   Factor(Value x, bool sum_over_first) : others(x.shape()) {
-    const Dim length = x.dim(sum_over_first ? 0 : -1);
+    const Dim& length = x.dim(sum_over_first ? 0 : -1);
     others.erase_at(sum_over_first ? 0 : x.rank() - 1);
     matrix =
         Reshape(x, sum_over_first ? Dims{length, Product(others)} : Dims{Product(others), length});

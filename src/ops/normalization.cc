@@ -83,7 +83,8 @@ Normalized NormalizeBatch(OpBuilder& b, const StatisticsAttrs& a, Values in) {
   const auto as_vector = [&](Value statistic) { return Reshape(statistic, {x.shape()[axis]}); };
   const bool from_batch = b.training && !a.use_global_stats;
 
-  Value mean = StopGradient(in[3]);
+  // The tape keeps this product, which a later update of the statistics does not change.
+  Value mean = StopGradient(in[3]) * 1;
   Value variance = StopGradient(in[4]);
   Value centered;
   if (from_batch) {

@@ -1,9 +1,9 @@
-// Samplers. _random_uniform and _random_normal are in create.cc.
+// Samplers.
 #include "prim/random.h"
 
 #include <array>
 
-#include "ops/define.h"
+#include "ops/source.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/markers.h"
@@ -136,42 +136,16 @@ struct LawSettings {
   }
 };
 
-// In a graph, a size of 0 is taken from whatever uses the result.
-struct ResultSettings {
-  Shape shape;
-  std::string ctx;
-  std::optional<DType> dtype;
-  DType usual = DType::kFloat32;
-
+struct ResultSettings : SourceAttrs {
   void DeclareResult(Schema& s, std::vector<std::string_view> dtypes) {
     usual = DTypeFromName(dtypes[0]);
-    s.Optional("shape", shape, "None", "The shape of the result.").AtLeast(-1);
-    s.Optional("ctx", ctx, "", "The device of an eager call. A graph runs where it is bound.");
-    s.Optional("dtype", dtype, "None", "The type of the result. None means the first choice.")
-        .OneOf(std::move(dtypes));
-  }
-
-  Type TypeIn(const OpBuilder& b) const {
-    if (b.inferred_shape) return {dtype.value_or(usual), ToDims(*b.inferred_shape)};
-    if (b.sizes_may_be_open && !PartialShape::FromLegacy(shape).Complete())
-      throw NeedsConcreteSize(fmt::format("nothing determines all sizes of the shape {}", shape));
-    return {dtype.value_or(usual), AtLeastOneAxis(ToDims(shape))};
+    DeclareShape(s, "None");
+    DeclarePlace(s, "None").OneOf(std::move(dtypes));
   }
 };
 
-template <class A>
-Define<A> Source(const std::string& name, const std::string& doc) {
-  return Define<A>("_random_" + name, doc)
-      .Aliases({"random_" + name})
-      .Inputs({})
-      .Shapes([](const A& a, ShapeFacts& shapes) {
-        shapes.SetOutput(0, PartialShape::FromLegacy(a.shape));
-      })
-      .Types([](const A& a, TypeFacts& types) { types.SetOutput(0, a.dtype.value_or(a.usual)); });
-}
-
 template <const Law& kLaw>
-struct SourceAttrs : LawSettings, ResultSettings {
+struct DrawAttrs : LawSettings, ResultSettings {
   void Declare(Schema& s) {
     DeclareLaw(s, kLaw);
     DeclareResult(s, {"float32", "float16", "float64"});
@@ -226,7 +200,7 @@ void DefineForArrays(const Law& law) {
 }
 
 template <const Law& kLaw>
-void DefineWithInputs() {
+void DefineLaw(std::vector<std::string> aliases = {}) {
   DefineForArrays(kLaw);
   Define<LikeAttrs<kLaw>>(fmt::format("_random_{}_like", kLaw.name),
                           fmt::format("An array like the data, of numbers drawn {}.", kLaw.doc))
@@ -236,13 +210,11 @@ void DefineWithInputs() {
                 in[0].dtype());
         return a.Sample(b, in[0].type());
       });
-}
-
-template <const Law& kLaw>
-void DefineLaw() {
-  DefineWithInputs<kLaw>();
-  Source<SourceAttrs<kLaw>>(kLaw.name, fmt::format("Numbers drawn {}.", kLaw.doc))
-      .Lower([](OpBuilder& b, const SourceAttrs<kLaw>& a, Values /*in*/) {
+  aliases.push_back(fmt::format("random_{}", kLaw.name));
+  Source<DrawAttrs<kLaw>>(fmt::format("_random_{}", kLaw.name),
+                          fmt::format("Numbers drawn {}.", kLaw.doc))
+      .Aliases(std::move(aliases))
+      .Lower([](OpBuilder& b, const DrawAttrs<kLaw>& a, Values /*in*/) {
         return a.Sample(b, a.TypeIn(b));
       });
 }
@@ -330,14 +302,16 @@ std::vector<Value> LowerZipfian(OpBuilder& b, const ZipfianAttrs& a, Values /*in
 }
 
 const OperatorFamily kFamily([] {
-  DefineWithInputs<kUniform>();
-  DefineWithInputs<kNormal>();
+  DefineLaw<kUniform>({"uniform"});
+  DefineLaw<kNormal>({"normal"});
   DefineLaw<kGamma>();
   DefineLaw<kExponential>();
   DefineLaw<kPoisson>();
   DefineLaw<kNegativeBinomial>();
   DefineLaw<kGeneralizedNegativeBinomial>();
-  Source<IntegerAttrs>("randint", "Integers drawn evenly from a range.").Lower(LowerIntegers);
+  Source<IntegerAttrs>("_random_randint", "Integers drawn evenly from a range.")
+      .Aliases({"random_randint"})
+      .Lower(LowerIntegers);
 
   Define<MultinomialAttrs>("_sample_multinomial",
                            "Positions along the last axis, drawn in proportion to the data.")

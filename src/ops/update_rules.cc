@@ -78,8 +78,7 @@ Value StepSettings::Descent(Value weight, Value gradient) const {
 }
 
 Value Stored(Value state, Value value) {
-  // During inference, the same unknown size has a different name in each input.
-  state.builder().Assign(state, Reshape(Cast(value, state.dtype()), state.shape()));
+  state.builder().Assign(state, Cast(value, state.dtype()));
   return value;
 }
 

@@ -47,8 +47,8 @@ std::vector<Value> Builder::ApplyAll(std::shared_ptr<const Primitive> primitive,
 }
 
 void Builder::Assign(Value target, Value value) {
-  Require(target.type() == value.type(), "cannot store {} in a state of type {}", value.type(),
-          target.type());
+  Require(target.dtype() == value.dtype() && MayEqual(target.shape(), value.shape()),
+          "cannot store {} in a state of type {}", value.type(), target.type());
   auto known = update_of_.find(target.id());
   if (known == update_of_.end()) {
     const auto input = std::ranges::lower_bound(graph_.inputs, target.id());

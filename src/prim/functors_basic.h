@@ -254,7 +254,7 @@ struct Maximum : Binary {
   static constexpr auto kName = "maximum";
   template <class T>
   T operator()(T a, T b) const {
-    return a >= b || a != a ? a : b;
+    return a >= b || std::isnan(a) ? a : b;
   }
   static auto Gradient(const auto& g) {
     return g.dy * (g.input == 0 ? Call<LessEqual>(g.b, g.a) : Call<Less>(g.a, g.b));
@@ -265,7 +265,7 @@ struct Minimum : Binary {
   static constexpr auto kName = "minimum";
   template <class T>
   T operator()(T a, T b) const {
-    return a <= b || a != a ? a : b;
+    return a <= b || std::isnan(a) ? a : b;
   }
   static auto Gradient(const auto& g) {
     return g.dy * (g.input == 0 ? Call<LessEqual>(g.a, g.b) : Call<Less>(g.b, g.a));

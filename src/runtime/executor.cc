@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/backward.h"
+#include "runtime/invoke.h"
 
 namespace sennit {
 
@@ -40,7 +41,9 @@ void Executor::Run(Modes modes, const std::vector<NDArray>& outputs) {
 }
 
 void Executor::Forward(bool training) {
-  Run({.recording = training, .training = training}, outputs_);
+  // A pass that draws random numbers could not be repeated for Backward.
+  const bool recording = training || graph_.Compile(input_refs_, context_, false)->is_random();
+  Run({recording, training}, outputs_);
 }
 
 void Executor::Backward(std::span<const Tensor> head_gradients) {
@@ -54,13 +57,13 @@ void Executor::Backward(std::span<const Tensor> head_gradients) {
   std::vector<Tensor> gradients(head_gradients.begin(), head_gradients.end());
   gradients.resize(outputs_.size());
   for (size_t i = 0; i < outputs_.size() && !head_gradients.empty(); ++i) {
-    const NDArray& given = gradients[i].array;
+    Tensor& given = gradients[i];
     if (i >= head_gradients.size()) {
       Require(IgnoresItsGradient(i), "output {} is no loss, and so needs a gradient", i);
-    } else if (given &&
-               (given.shape() != outputs_[i].shape() || given.dtype() != outputs_[i].dtype()) &&
-               IgnoresItsGradient(i)) {
-      gradients[i] = {};
+    } else if (given.array && given.array.shape() != outputs_[i].shape() && IgnoresItsGradient(i)) {
+      given = {};
+    } else if (given.array && given.array.dtype() != outputs_[i].dtype()) {
+      given = Invoke("Cast", {&given}, {{"dtype", std::string(NameOf(outputs_[i].dtype()))}});
     }
   }
   sennit::Backward(heads_, gradients, {.retain_graph = true});

@@ -95,3 +95,37 @@ def test_only_losses_do_without_a_head_gradient():
     run.forward(is_train=True)
     with pytest.raises(mx.MXNetError, match="output 1"):
         run.backward([nd.ones(2)])
+
+
+def test_the_whole_slice_is_the_array_itself():
+    x = variable(0, 1)
+    alias = x[:]
+    with autograd.record():
+        y = alias * x
+    y.backward()
+    assert x.grad.asnumpy().tolist() == [0, 2]
+    with pytest.raises(ValueError, match="broadcast"):
+        x[1:1] = nd.ones(5)
+
+
+def test_a_later_update_of_statistics_leaves_a_recorded_gradient_alone():
+    layer, x = gluon.nn.BatchNorm(in_channels=1), nd.array([[10], [30]])
+    layer.initialize()
+    with autograd.record():
+        with autograd.predict_mode():
+            y = layer(x)
+        layer(x)
+    y.backward()
+    assert layer.gamma.grad().asscalar() == pytest.approx(40, rel=1e-4)
+
+
+def test_an_infinite_number_compares_rightly_with_integers():
+    x = nd.array([-5, 0, 5], dtype="int32")
+    assert (x > -np.inf).asnumpy().all()
+    assert (x < np.inf).asnumpy().all()
+
+
+def test_older_spellings_work():
+    assert nd.arange(2, dtype="f8").dtype == np.float64
+    assert mx.contrib.nd.box_nms is nd.contrib.box_nms
+    assert mx.contrib.symbol.box_nms is sym.contrib.box_nms

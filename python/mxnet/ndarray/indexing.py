@@ -127,6 +127,8 @@ def read(array: "NDArray", key: Any) -> "NDArray":
     if type(key) is int and shape:
         row = shape[1:] or (1,)
         return _core.view(array, row, _position(key, shape[0]) * math.prod(row))
+    if isinstance(key, slice) and key == slice(None):
+        return array  # Itself, so that its history and its gradient go along.
     items = _expanded(key, len(shape))
     if any(map(_is_array, items)):
         return _gather(array, items)
@@ -178,6 +180,7 @@ def write(array: "NDArray", key: Any, value: Any) -> None:
         return
     region = _Region(items, array.shape)
     if 0 in region.counts:
+        np.broadcast_shapes(np.shape(value), region.shape)  # Raises unless the value fits.
         return
     start = region.contiguous_start()
     # Autograd must see the whole array change, not a view of it.
