@@ -52,7 +52,7 @@ def test_bad_attributes(record):
     """Each attribute as nonsense; each required one missing; one that does not exist."""
     case, declared = record.cases[0], declared_attributes(record)
     good = case.attributes
-    faults = [(each.name, {**good, each.name: "?"}) for each in declared if each.name not in TEXTS]
+    faults = [(each.name, {**good, each.name: "?!"}) for each in declared if each.name not in TEXTS]
     for name in (each.name for each in declared if each.default is None):
         faults.append((name, {key: value for key, value in good.items() if key != name}))
     faults.append(("no_such_attribute", {**good, "no_such_attribute": 1}))
