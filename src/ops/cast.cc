@@ -12,7 +12,9 @@ struct CastAttrs {
 
   void Declare(Schema& s) { s.Required("dtype", dtype, "The type of the result."); }
 
-  DType ForFloatsOnly(DType input) const { return IsFloat(input) ? dtype : input; }
+  DType ForFloatsOnly(DType input) const {
+    return IsFloat(input) && input != DType::kFloat64 ? dtype : input;
+  }
 };
 
 struct CommonTypeAttrs {
@@ -75,7 +77,8 @@ const OperatorFamily kFamily([] {
       .Lower([](OpBuilder& /*b*/, const CastAttrs& a, Values in) { return Cast(in[0], a.dtype); });
 
   Define<CastAttrs>(
-      "amp_cast", "Converts a floating-point array to another type, and leaves others as they are.")
+      "amp_cast",
+      "Converts a float32 or 16-bit floating-point array, and leaves others as they are.")
       .Shapes(kAllAlike)
       .Types([](const CastAttrs& a, TypeFacts& types) {
         if (types.input(0)) types.SetOutput(0, a.ForFloatsOnly(*types.input(0)));

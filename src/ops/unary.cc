@@ -184,7 +184,7 @@ const OperatorFamily kMathematics([] {
 
 const OperatorFamily kLearning([] {
   Unary("softsign", "x / (1 + abs(x)) for each element.", Softsign);
-  Unary("make_loss", "A copy whose gradient is 1, whatever follows it.", AsLoss);
+  Unary("make_loss", "A copy whose gradient is 1, whatever follows it.", AsLoss).Outputs({"loss"});
   Unary("_contrib_round_ste", "round, with the gradient of a copy.", StraightThrough<fn::Round>);
   Unary("_contrib_sign_ste", "sign, with the gradient of a copy.", StraightThrough<fn::Sign>);
   Unary("_contrib_div_sqrt_dim", "Divides by the root of the last axis's size.", OverRootOfWidth);

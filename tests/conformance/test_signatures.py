@@ -17,6 +17,8 @@ UNLISTED_STATES = {
     "IdentityAttachKLSparseReg": ["moving_avg"],
 }
 MISLISTED = {
+    # The oracle has this default without listing it.
+    "smooth_l1": [("scalar", 1)],
     # The oracle takes this setting without listing it.
     "_linalg_potrf": [("lower", 1)],
     "_linalg_potri": [("lower", 1)],

@@ -237,6 +237,7 @@ RECORDS = [
         np.add,
         [call(signed(2, 3), signed(2, 3))],
         [call(signed(2), signed(3))],
+        gradient_departs="it has none",
         from_inputs=(1,),
     ),
     Record(

@@ -57,7 +57,8 @@ def flips(direction, axis):
     def verify(y, x):
         assert np.array_equal(y, x) or np.array_equal(y, np.flip(x, axis))
 
-    calls = [call(IMAGE), call(PHOTO)], [call(each) for each in NOT_IMAGES]
+    odd = call(PHOTO).but(departs="it leaves the middle line unwritten")
+    calls = [call(uniform(0, 80, 4, 6, 3)), odd], [call(each) for each in NOT_IMAGES]
     traits = {**AUGMENTS, "dtypes": NUMBERS, "error": Error.NONE}
     yield Record(f"_image_flip_{direction}", lambda x: np.flip(x, axis), *calls, **traits)
     yield Record(f"_image_random_flip_{direction}", np.copy, *calls, verify=verify, **traits)
@@ -114,7 +115,10 @@ RECORDS = [
     Record(
         "_image_adjust_lighting",
         lambda x, alpha: x + (alpha @ PRINCIPAL_COLORS if x.shape[-1] == 3 else 0),
-        [call(image, alpha=(0.5, -1.0, 2.0)) for image in (IMAGE, GRAY, PHOTO)],
+        [
+            *(call(image, alpha=(0.5, -1.0, 2.0)) for image in (IMAGE, PHOTO)),
+            call(GRAY, alpha=(1, 1, 1)).but(departs="it leaves the result unwritten"),
+        ],
         [call(IMAGE, alpha=(1, 2))],
         **AUGMENTS,
     ),
