@@ -167,6 +167,10 @@ void Schema::Store(const Attributes& given) const {
     if (IsAnnotation(name) ||
         std::ranges::find(attributes_, name, &Attribute::name) != attributes_.end())
       continue;
+    if (others_ != nullptr) {
+      others_->emplace(name, text);
+      continue;
+    }
     std::vector<std::string_view> names;
     for (const Attribute& attribute : attributes_) names.push_back(attribute.name());
     Fail("there is no attribute '{}'; the operator takes {}", Excerpt(name),

@@ -97,13 +97,17 @@ class Schema {
     return attributes_.emplace_back(name, &field, default_text, doc);
   }
 
+  // Has `field` receive the settings that are neither declared nor annotations.
+  void Others(Attributes& field) { others_ = &field; }
+
   const std::deque<Attribute>& attributes() const { return attributes_; }
 
-  // Fills every field. Refuses names that are neither declared nor annotations.
+  // Fills every field. Refuses names for which there is none, apart from annotations.
   void Store(const Attributes& given) const;
 
  private:
   std::deque<Attribute> attributes_;
+  Attributes* others_ = nullptr;
 };
 
 struct NoAttrs {

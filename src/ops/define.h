@@ -68,6 +68,16 @@ class Define {
     return *this;
   }
 
+  // Completes and checks the settings once they are parsed. A symbol's first `num_bodies` inputs
+  // are not inputs but bodies.
+  Define& Prepare(void (*prepare)(A&, const Bodies&), size_t num_bodies = 0) {
+    op_.num_bodies = num_bodies;
+    op_.prepare = [=](void* attrs, const Bodies& bodies) {
+      prepare(*static_cast<A*>(attrs), bodies);
+    };
+    return *this;
+  }
+
   Define& Inputs(std::vector<InputSpec> inputs) {
     op_.inputs = std::move(inputs);
     return *this;
@@ -96,6 +106,14 @@ class Define {
 
   // Outputs named output0, output1 and so on.
   Define& NumberedOutputs(size_t (*count)(const A&)) { return Outputs({}, count); }
+
+  // Outputs whose names depend on the settings.
+  Define& NamedOutputs(size_t (*count)(const A&), std::string (*name)(const A&, size_t)) {
+    op_.output_name = [=](const void* attrs, size_t i) {
+      return name(*static_cast<const A*>(attrs), i);
+    };
+    return NumberedOutputs(count);
+  }
 
   // `count_visible(attrs)` says how many of the outputs callers get.
   Define& Outputs(std::vector<std::string> names, size_t (*count_visible)(const A&)) {
@@ -127,6 +145,18 @@ class Define {
   Define& Lower(Lowering lowering) {
     op_.lower = [lowering = std::move(lowering)](OpBuilder& b, const void* attrs, Values inputs) {
       return std::vector<Value>{lowering(b, *static_cast<const A*>(attrs), inputs)};
+    };
+    return *this;
+  }
+
+  // In place of a lowering, for what no straight-line program can do: branch on values, give a
+  // shape that depends on them, or call foreign code. `driver(attrs, tensors, context)` runs on the
+  // calling thread, may wait, and returns a vector of tensors that it made by recorded calls. The
+  // rule for shapes must cover the outputs.
+  template <class Driver>
+  Define& Drive(Driver driver) {
+    op_.drive = [driver = std::move(driver)](const void* attrs, auto inputs, Context context) {
+      return driver(*static_cast<const A*>(attrs), inputs, context);
     };
     return *this;
   }

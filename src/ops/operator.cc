@@ -12,19 +12,24 @@ constexpr size_t kMaxOutputs = 1 << 20;
 }  // namespace
 
 Operation::Operation(const Operator& op, const Attributes& attributes, size_t num_inputs,
-                     Scalars scalars)
-    : op_(&op) {
+                     Scalars scalars, Bodies bodies)
+    : op_(&op), bodies_(std::move(bodies)) {
+  Require(bodies_.size() == op.num_bodies, "it takes {} subgraphs, not {}", op.num_bodies,
+          bodies_.size());
   Schema schema;
-  attrs_ = op.declare(schema);
+  const std::shared_ptr<void> attrs = op.declare(schema);
+  attrs_ = attrs;
+  Attributes counted = attributes;
+  if (op.counts_its_inputs)
+    counted.try_emplace("num_args", std::to_string(num_inputs + bodies_.size()));
+  schema.Store(counted);
+  if (op.prepare) op.prepare(attrs.get(), bodies_);
   if (op.is_variadic) {
-    Attributes counted = attributes;
-    if (op.counts_its_inputs) counted.try_emplace("num_args", std::to_string(num_inputs));
-    schema.Store(counted);
     const size_t needed =
         op.count_inputs ? op.count_inputs(attrs_.get()) : ParseInteger(counted.at("num_args"));
     // A symbol makes variables for the inputs that have names of their own.
     const size_t most_missing = op.variadic_input ? kMaxMadeInputs : 0;
-    Require(needed > 0, "at least one input is needed");
+    Require(needed > 0 || op.drive, "at least one input is needed");
     Require(needed >= num_inputs && needed - num_inputs <= most_missing,
             "with these settings it takes {} inputs, not {}", needed, num_inputs);
     for (size_t i = 0; i < needed; ++i) {
@@ -32,7 +37,6 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
                                           : fmt::format("arg{}", i));
     }
   } else {
-    schema.Store(attributes);
     for (const InputSpec& input : op.inputs) {
       if (!input.is_present || input.is_present(attrs_.get())) inputs_.push_back(input);
     }
@@ -51,13 +55,15 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
 }
 
 std::string Operation::OutputName(size_t index) const {
+  if (op_->output_name) return op_->output_name(attrs_.get(), index);
   // Outputs are numbered unless each has a name.
   return op_->outputs.size() < num_outputs_ ? fmt::format("output{}", index) : op_->outputs[index];
 }
 
 void Operation::Infer(ShapeFacts& shapes) const {
   if (op_->infer_shapes) op_->infer_shapes(attrs_.get(), shapes);
-  if (std::ranges::all_of(shapes.inputs(), &PartialShape::Ranked)) InferOutputsByLowering(shapes);
+  if (op_->lower && std::ranges::all_of(shapes.inputs(), &PartialShape::Ranked))
+    InferOutputsByLowering(shapes);
 }
 
 // The lowering is the one definition of the outputs' shapes. Unknown sizes go in as names.
@@ -84,13 +90,17 @@ void Operation::InferOutputsByLowering(ShapeFacts& shapes) const {
   }
 }
 
+void Operation::RequireInputCount(size_t count) const {
+  if (count == inputs_.size()) return;
+  std::vector<std::string_view> names;
+  for (const InputSpec& input : inputs_) names.push_back(input.name);
+  Fail("with these settings it takes {} inputs ({}), not {}", names.size(), fmt::join(names, ", "),
+       count);
+}
+
 std::vector<Value> Operation::Lower(OpBuilder& b, Values inputs) const {
-  if (inputs.size() != inputs_.size()) {
-    std::vector<std::string_view> names;
-    for (const InputSpec& input : inputs_) names.push_back(input.name);
-    Fail("with these settings it takes {} inputs ({}), not {}", names.size(),
-         fmt::join(names, ", "), inputs.size());
-  }
+  Require(op_->lower != nullptr, "it cannot be part of a straight-line program");
+  RequireInputCount(inputs.size());
   std::vector<PartialShape> input_shapes;
   std::vector<PartialType> input_types;
   for (const Value input : inputs) {

@@ -17,6 +17,7 @@ std::deque<Operator>& Operators() {
 using Index = std::map<std::string, const Operator*, std::less<>>;
 
 const Index* DefineAll() {
+  Operators().clear();  // An attempt that failed leaves some behind.
   for (const OperatorFamily* family = last_family; family != nullptr; family = family->next)
     family->define();
   auto* index = new Index;
