@@ -1,0 +1,1 @@
+"""Layers and tools that MXNet kept apart as experimental."""
