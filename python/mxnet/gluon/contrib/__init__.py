@@ -1,1 +1,4 @@
 """Layers and tools that MXNet kept apart as experimental."""
+
+from . import cnn as cnn
+from . import nn as nn

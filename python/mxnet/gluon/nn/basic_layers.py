@@ -1,4 +1,7 @@
-"""Containers, and the layers that have no spatial window."""
+"""Containers, and the layers that have no spatial window.
+
+Programs import the normalizations from here too.
+"""
 
 from __future__ import annotations
 
@@ -7,21 +10,27 @@ from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from ... import ndarray, symbol
 from ..block import Block, HybridBlock
 from ..parameter import Parameter, _Init
+from .activations import Activation as Activation
 from .activations import _optional_activation
+from .norm_layers import BatchNorm, BatchNormReLU, GroupNorm, InstanceNorm, LayerNorm
+from .norm_layers import _BatchNorm as _BatchNorm
 
 __all__ = [
     "BatchNorm",
+    "BatchNormReLU",
     "Dense",
     "Dropout",
+    "Embedding",
     "Flatten",
+    "GroupNorm",
     "HybridLambda",
     "HybridSequential",
+    "InstanceNorm",
     "Lambda",
+    "LayerNorm",
     "Sequential",
 ]
 
@@ -48,9 +57,12 @@ class _Chain(Block):
         children = list(self._children.values())
         if not isinstance(key, slice):
             return children[key]
-        part = type(self)(prefix=self._prefix)
+        part = self._empty_like()
         part.add(*children[key])
         return part
+
+    def _empty_like(self) -> _Chain:
+        return type(self)(prefix=self._prefix)
 
 
 class Sequential(_Chain):
@@ -151,68 +163,41 @@ class Dropout(HybridBlock):
         return F.Dropout(x, name="fwd", p=self._rate, axes=self._axes, cudnn_off=False)
 
 
-class BatchNorm(HybridBlock):
-    """Normalize each channel along `axis`, then multiply by `gamma` and add `beta`.
-
-    Training uses the batch's statistics and moves the running ones towards them, keeping the share
-    `momentum`; prediction, and training with `use_global_stats`, use the running ones. Without
-    `scale`, gamma is 1; without `center`, beta is not trained. `in_channels` is taken from the
-    first batch when it is 0.
-    """
+class Embedding(HybridBlock):
+    """Replace each index below `input_dim` by its learned vector of `output_dim` values."""
 
     def __init__(
         self,
-        axis: int = 1,
-        momentum: float = 0.9,
-        epsilon: float = 1e-5,
-        center: bool = True,
-        scale: bool = True,
-        use_global_stats: bool = False,
-        beta_initializer: _Init = "zeros",
-        gamma_initializer: _Init = "ones",
-        running_mean_initializer: _Init = "zeros",
-        running_variance_initializer: _Init = "ones",
-        in_channels: int = 0,
+        input_dim: int,
+        output_dim: int,
+        dtype: Any = "float32",
+        weight_initializer: _Init = None,
+        sparse_grad: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._kwargs: dict[str, Any] = {
-            "axis": axis,
-            "eps": epsilon,
-            "momentum": momentum,
-            "fix_gamma": not scale,
-            "use_global_stats": use_global_stats,
+        self._kwargs = {
+            "input_dim": input_dim,
+            "output_dim": output_dim,
+            "dtype": dtype,
+            "sparse_grad": sparse_grad,
         }
-        if in_channels:
-            self.in_channels = in_channels
-
-        def declare(name: str, init: _Init, trained: bool) -> Parameter:
-            return self.params.get(
-                name,
-                shape=(in_channels,),
-                init=init,
-                differentiable=trained,
-                grad_req="write" if trained else "null",
-                allow_deferred_init=True,
-            )
-
-        self.gamma = declare("gamma", gamma_initializer, scale)
-        self.beta = declare("beta", beta_initializer, center)
-        self.running_mean = declare("running_mean", running_mean_initializer, False)
-        self.running_var = declare("running_var", running_variance_initializer, False)
+        self.weight = self.params.get(
+            "weight",
+            shape=(input_dim, output_dim),
+            dtype=dtype,
+            init=weight_initializer,
+            grad_stype="row_sparse" if sparse_grad else "default",
+            allow_deferred_init=True,
+        )
 
     def __repr__(self) -> str:
-        settings = {**self._kwargs, "in_channels": self.gamma.shape[0] or None}
-        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
+        settings = self._kwargs
+        mapping = f"{settings['input_dim']} -> {settings['output_dim']}"
+        return f"{type(self).__name__}({mapping}, {settings['dtype']})"
 
-    def cast(self, dtype: Any) -> None:
-        """Convert the parameters, except to float16: that takes float32 statistics."""
-        super().cast("float32" if np.dtype(dtype) == np.float16 else dtype)
-
-    def hybrid_forward(
-        self, F: ModuleType, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
-    ) -> Any:
-        return F.BatchNorm(x, gamma, beta, running_mean, running_var, name="fwd", **self._kwargs)
+    def hybrid_forward(self, F: ModuleType, x: Any, weight: Any) -> Any:
+        return F.Embedding(x, weight, name="fwd", **self._kwargs)
 
 
 class Flatten(HybridBlock):
