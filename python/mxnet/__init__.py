@@ -11,23 +11,30 @@ from . import (
     callback,
     context,
     contrib,
+    engine,
+    error,
     executor,
     executor_manager,
     gluon,
     initializer,
     io,
     kvstore,
+    libinfo,
+    log,
     lr_scheduler,
     metric,
     model,
     module,
     name,
     ndarray,
+    notebook,
     optimizer,
     random,
     registry,
     rnn,
+    runtime,
     symbol,
+    util,
     visualization,
 )
 from . import initializer as init
@@ -40,8 +47,18 @@ from . import visualization as viz
 from .attribute import AttrScope
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
+from .util import (
+    is_np_array,
+    is_np_shape,
+    np_array,
+    np_shape,
+    set_np_shape,
+    use_np,
+    use_np_array,
+    use_np_shape,
+)
 
-__version__ = "1.9.1"  # That of the API, which programs test.
+__version__ = libinfo.__version__
 __sennit_version__: str = _core.version
 
 __all__ = [
@@ -57,6 +74,8 @@ __all__ = [
     "cpu",
     "cpu_pinned",
     "current_context",
+    "engine",
+    "error",
     "executor",
     "executor_manager",
     "gluon",
@@ -64,8 +83,12 @@ __all__ = [
     "init",
     "initializer",
     "io",
+    "is_np_array",
+    "is_np_shape",
     "kv",
     "kvstore",
+    "libinfo",
+    "log",
     "lr_scheduler",
     "metric",
     "mod",
@@ -74,13 +97,22 @@ __all__ = [
     "name",
     "nd",
     "ndarray",
+    "notebook",
+    "np_array",
+    "np_shape",
     "optimizer",
     "random",
     "registry",
     "rnd",
     "rnn",
+    "runtime",
+    "set_np_shape",
     "sym",
     "symbol",
+    "use_np",
+    "use_np_array",
+    "use_np_shape",
+    "util",
     "visualization",
     "viz",
 ]

@@ -68,6 +68,29 @@ class NotImplementedForSymbol(MXNetError):
         super().__init__(f"{name} needs an NDArray: a Symbol has no values")
 
 
+error_types: dict[str, type] = {
+    each.__name__: each
+    for each in (
+        NotImplementedForSymbol,
+        ValueError,
+        TypeError,
+        AttributeError,
+        IndexError,
+        NotImplementedError,
+    )
+}
+
+
+def register_error(func_name: Any = None, cls: type | None = None) -> Any:
+    """Enters a class in `error_types`. It also serves as a decorator, with or without a name."""
+    if isinstance(func_name, type):
+        func_name, cls = None, func_name
+    if cls is None:
+        return lambda decorated: register_error(func_name, decorated)
+    error_types[func_name or cls.__name__] = cls
+    return cls
+
+
 def dtype_flag(dtype: Any) -> int:
     """The number of a type that is given in any way that NumPy understands."""
     described = BFLOAT16 if isinstance(dtype, str) and dtype == "bfloat16" else np.dtype(dtype)

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from . import _core, ndarray, symbol
 from .base import MXNetError
-
-PACKAGE = Path(__file__).parent
+from .libinfo import PACKAGE
 
 
 def show_installation(arguments: argparse.Namespace) -> None:
