@@ -1,0 +1,289 @@
+"""Optimizers whose rate is the same for all elements of a weight."""
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import Any, ClassVar
+
+from .. import ndarray
+from ..ndarray import NDArray
+from ._base import Optimizer, _as_lists, _built_in, _zeros_like
+
+
+class _Descent(Optimizer):
+    """Keeps a velocity if there is momentum. Saved states have any float32 copy after it."""
+
+    momentum: float
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return _zeros_like(weight) if self.momentum else None
+
+    def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
+        state = super().create_state_multi_precision(index, weight)
+        return state[::-1] if self._keeps_float32_copy(weight) else state
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        self._update_impl(index, weight, grad, state)
+
+    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        first = weight[0] if isinstance(index, (list, tuple)) else weight
+        self._update_impl(index, weight, grad, state, self._keeps_float32_copy(first))
+
+    def _momentum_operator(self, multi_precision: bool) -> Any:
+        return ndarray.mp_sgd_mom_update if multi_precision else ndarray.sgd_mom_update
+
+    def _update_impl(
+        self, indices: Any, weights: Any, grads: Any, states: Any, multi_precision: bool = False
+    ) -> None:
+        indices, weights, grads, states = _as_lists(indices, weights, grads, states)
+        self._update_count(indices)
+        common = self._gradient_settings()
+        rates, decays = self._get_lrs(indices), self._get_wds(indices)
+        for weight, grad, state, lr, wd in zip(weights, grads, states, rates, decays, strict=True):
+            velocity, *precise = state if multi_precision else (state,)
+            if velocity is None:
+                op = ndarray.mp_sgd_update if precise else ndarray.sgd_update
+                op(weight, grad, *precise, out=weight, lr=lr, wd=wd, **common)
+            else:
+                op = self._momentum_operator(multi_precision)
+                arrays = (weight, grad, velocity, *precise)
+                op(*arrays, out=weight, lr=lr, wd=wd, momentum=self.momentum, **common)
+
+
+@_built_in
+class SGD(_Descent):
+    """Gradient descent with momentum.
+
+    With `g` the rescaled and clipped gradient: `v = momentum * v - lr * (g + wd * w)`, `w += v`.
+    `lazy_update` concerns sparse gradients only.
+    """
+
+    def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.aggregate_num = 4
+        self.lazy_update = lazy_update
+        self.momentum = momentum
+
+
+@_built_in
+class ccSGD(SGD):
+    """An old name for `SGD`."""
+
+
+@_built_in
+class NAG(_Descent):
+    """`SGD` with Nesterov's momentum: each step looks ahead along the new velocity."""
+
+    def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.momentum = momentum
+
+    def _momentum_operator(self, multi_precision: bool) -> Any:
+        return ndarray.mp_nag_mom_update if multi_precision else ndarray.nag_mom_update
+
+
+@_built_in
+class LARS(_Descent):
+    """`SGD` with each weight's rate scaled by `eta * |w| / (|g| + wd * |w| + eps)` (You, 2017).
+
+    Weights whose names in `param_idx2name` end in gamma, beta or bias keep the plain rate. With
+    `momentum_correction`, the velocity is rescaled in the update that first sees a new rate.
+    """
+
+    def __init__(
+        self,
+        momentum: float = 0.0,
+        lazy_update: bool = True,
+        eta: float = 0.001,
+        eps: float = 0,
+        momentum_correction: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.aggregate_num = 4
+        self.eta, self.eps = eta, eps
+        self.momentum, self.momentum_correction = momentum, momentum_correction
+        self.lazy_update = lazy_update
+        self.cur_lr: float | None = None
+        self.last_lr: float | None = None
+
+    def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
+        """Replace the decay multipliers. Of named weights, only `_weight` decays."""
+        super().set_wd_mult(args_wd_mult)
+        exempt = {name: 0.0 for name in self.idx2name.values() if not name.endswith("_weight")}
+        self.wd_mult = exempt | self.wd_mult
+
+    def _next_momentum(self) -> float:
+        rate = self.learning_rate
+        self.last_lr, self.cur_lr = rate if self.cur_lr is None else self.cur_lr, rate
+        if self.momentum_correction and self.last_lr:
+            return self.momentum * rate / self.last_lr
+        return self.momentum
+
+    def _update_impl(
+        self, indices: Any, weights: Any, grads: Any, states: Any, multi_precision: bool = False
+    ) -> None:
+        indices, weights, grads, states = _as_lists(indices, weights, grads, states)
+        self._update_count(indices)
+        count, momentum = len(indices), self._next_momentum()
+        adapts = [not self.idx2name.get(i, "").endswith(("gamma", "beta", "bias")) for i in indices]
+        table = [self._get_lrs(indices), self._get_wds(indices), adapts]
+        rates, decays, mask = ndarray.array(table, ctx=weights[0].context)
+        rates = ndarray.multi_lars(
+            rates,
+            ndarray.multi_sum_sq(*weights, num_arrays=count) * mask,  # 0 leaves the rate as it is.
+            ndarray.multi_sum_sq(*grads, num_arrays=count),
+            decays,
+            eta=self.eta,
+            eps=self.eps,
+            rescale_grad=abs(self.rescale_grad),
+        )
+        arrays = []
+        for weight, grad, state in zip(weights, grads, states, strict=True):
+            kept = state if multi_precision else (state,)
+            arrays += [weight, grad, *(each for each in kept if each is not None)]
+        settings, name = self._gradient_settings(), "sgd_update"
+        if (states[0][0] if multi_precision else states[0]) is not None:
+            settings["momentum"], name = momentum, "sgd_mom_update"
+        op = getattr(ndarray, f"preloaded_multi_{'mp_' * multi_precision}{name}")
+        op(*arrays, rates, decays, num_weights=count, out=weights, **settings)
+
+
+@_built_in
+class LBSGD(Optimizer):
+    """`SGD` for large batches: it averages `batch_scale` gradients, then takes one step.
+
+    Over `warmup_epochs` of `updates_per_epoch` gradients, counted from `begin_epoch`, the rate
+    grows to `batch_scale` times its value, along a "linear", "power2" or "sqrt" curve. The strategy
+    "lars" scales it by the norms of the weight and the gradient instead. `num_epochs` is only kept.
+    """
+
+    _WARMUP_POWERS: ClassVar[dict[str, float]] = {"linear": 1, "power2": 2, "sqrt": 0.5}
+
+    def __init__(
+        self,
+        momentum: float = 0.0,
+        multi_precision: bool = False,
+        warmup_strategy: str = "linear",
+        warmup_epochs: int = 5,
+        batch_scale: int = 1,
+        updates_per_epoch: int = 32,
+        begin_epoch: int = 0,
+        num_epochs: int = 60,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(multi_precision=multi_precision, **kwargs)
+        strategies = [*self._WARMUP_POWERS, "lars"]
+        if warmup_strategy not in strategies:
+            raise ValueError(f"warmup_strategy={warmup_strategy!r} is not one of {strategies}")
+        self.batch_scale, self.momentum = batch_scale, momentum
+        self.warmup_epochs, self.warmup_strategy = warmup_epochs, warmup_strategy
+        self.num_epochs, self.updates_per_epoch = num_epochs, updates_per_epoch
+        self.init_updates = begin_epoch * updates_per_epoch
+        self.cumgrads: dict[Hashable, dict[str, Any]] = {}
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return _zeros_like(weight) if self.momentum else None
+
+    def _rate_factor(self, seen: int, weight: NDArray, grad: NDArray, wd: float) -> float:
+        if self.warmup_strategy == "lars":
+            weights, grads = ndarray.multi_sum_sq(weight, grad, num_arrays=2).asnumpy().tolist()
+            return min(max(math.sqrt(weights / (grads + wd * weights + 1e-18)), 0.01), 100)
+        length = self.warmup_epochs * self.updates_per_epoch
+        progress = 1 if seen >= length else seen / length
+        return 1 + (self.batch_scale - 1) * math.pow(
+            progress, self._WARMUP_POWERS[self.warmup_strategy]
+        )
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        rate = self._get_lr(index)  # Unlike the others, it reads the schedule before it counts.
+        settings = self._step_settings(index)
+        pending = self.cumgrads.setdefault(index, {"cum_grad": 0, "num_cums": self.init_updates})
+        pending["cum_grad"] = grad + pending["cum_grad"]
+        pending["num_cums"] += 1
+        if pending["num_cums"] % self.batch_scale:
+            return
+        mean, pending["cum_grad"] = pending["cum_grad"] / self.batch_scale, 0
+        settings["lr"] = rate * self._rate_factor(pending["num_cums"], weight, mean, settings["wd"])
+        if state is None:
+            ndarray.sgd_update(weight, mean, out=weight, **settings)
+        else:
+            settings["momentum"] = self.momentum
+            ndarray.sgd_mom_update(weight, mean, state, out=weight, **settings)
+
+
+@_built_in
+class Signum(Optimizer):
+    """Steps of one size, against the sign of the gradient's moving average (Bernstein, 2018).
+
+    `wd_lh` is a weight decay that bypasses the average and the sign.
+    """
+
+    def __init__(
+        self, learning_rate: float = 0.01, momentum: float = 0.9, wd_lh: float = 0.0, **kwargs: Any
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.momentum, self.wd_lh = momentum, wd_lh
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return _zeros_like(weight) if self.momentum else None
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        settings = self._step_settings(index)
+        if state is None:
+            settings["wd"] += self.wd_lh  # Without momentum, `wd` bypasses the sign as well.
+            ndarray.signsgd_update(weight, grad, out=weight, **settings)
+        else:
+            settings.update(momentum=self.momentum, wd_lh=self.wd_lh)
+            ndarray.signum_update(weight, grad, state, out=weight, **settings)
+
+
+@_built_in
+class DCASGD(Optimizer):
+    """`SGD` that corrects a late gradient, by `lamda`, for the weight's move (Zheng, 2017)."""
+
+    def __init__(self, momentum: float = 0.0, lamda: float = 0.04, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.lamda, self.momentum = lamda, momentum
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return _zeros_like(weight) if self.momentum else None, weight.copy()
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        self._update_count(index)
+        (velocity, earlier), grad = state, self._prepared(grad)
+        grad = grad + self.lamda * grad * grad * (weight - earlier)
+        weight.copyto(earlier)
+        settings = {"lr": self._get_lr(index), "wd": self._get_wd(index), "out": weight}
+        if velocity is None:
+            ndarray.sgd_update(weight, grad, **settings)
+        else:
+            ndarray.sgd_mom_update(weight, grad, velocity, momentum=self.momentum, **settings)
+
+
+@_built_in
+class SGLD(Optimizer):
+    """Langevin dynamics: half a step of `SGD`, plus normal noise whose variance is the rate."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        settings = self._step_settings(index)
+        rate = settings.pop("lr")
+        ndarray.sgd_update(weight, grad, out=weight, lr=rate / 2, **settings)
+        weight += math.sqrt(rate) * ndarray._internal._random_normal_like(weight)
+
+
+@_built_in
+class Test(Optimizer):
+    """For tests of stores: adds the rescaled gradient, and keeps the new weight as its state."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return _zeros_like(weight)
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        weight += self.rescale_grad * grad
+        weight.copyto(state)
