@@ -11,7 +11,7 @@ from helpers import assert_close, assert_equal, sample
 from mxnet import autograd, gluon, nd
 from mxnet import optimizer as opt
 
-BUILT_IN = sorted(opt.Optimizer.opt_registry)
+BUILT_IN = sorted(name for name in opt.Optimizer.opt_registry if not name.startswith("_"))
 
 
 def step(updater, weight, seed):

@@ -261,6 +261,7 @@ class BaseModule:
         for epoch in range(begin_epoch, num_epoch):
             tic = time.time()
             eval_metric.reset()
+            self._start_epoch(epoch, train_data)
             data_iter = iter(train_data)
             next_data_batch, nbatch = next(data_iter, None), 0
             if next_data_batch is None:
@@ -299,6 +300,9 @@ class BaseModule:
                 ):
                     self.logger.info("Epoch[%d] Validation-%s=%f", epoch, *score)
             train_data.reset()
+
+    def _start_epoch(self, epoch: int, train_data: Any) -> None:
+        """Lets a subclass act before `fit` takes the epoch's first batch."""
 
     @property
     def symbol(self) -> Any:

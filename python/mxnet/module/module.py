@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .. import optimizer as opt
 from ..base import FilePath, MXNetError, write_atomically
 from ..context import Context, cpu
@@ -184,6 +186,12 @@ class Module(BaseModule):
     def output_shapes(self) -> list[tuple[str, tuple[int, ...]]]:
         self._require()
         return self._exec_group.get_output_shapes()
+
+    @property
+    def _total_exec_bytes(self) -> int:
+        """The memory of the executors' outputs. Each pass borrows the rest from the pool."""
+        outputs = (each for executor in self._exec_group.execs for each in executor.outputs)
+        return sum(each.size * np.dtype(each.dtype).itemsize for each in outputs)
 
     @property
     def _params_dirty(self) -> bool:
@@ -401,6 +409,7 @@ class Module(BaseModule):
                     stacklevel=2,
                 )
             optimizer.idx2name = optimizer.idx2name or idx2name
+        optimizer = self._optimizer_in_use(optimizer)
         if store is not None:
             arrays = self._exec_group.param_arrays
             _initialize_kvstore(store, arrays, self._on_first_device(), self._param_names, in_store)
@@ -413,6 +422,10 @@ class Module(BaseModule):
         if self._preload_opt_states is not None:
             self.load_optimizer_states(self._preload_opt_states)
             self._preload_opt_states = None
+
+    def _optimizer_in_use(self, optimizer: opt.Optimizer) -> opt.Optimizer:
+        """Lets a subclass wrap the optimizer that `init_optimizer` was given or has made."""
+        return optimizer
 
     def borrow_optimizer(self, shared_module: Module) -> None:
         """Uses another module's optimizer, with the same state for parameters of the same name."""
