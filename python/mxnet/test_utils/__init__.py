@@ -1,14 +1,21 @@
 """Helpers for testing operators and models, with the tolerances of MXNet 1.9.1."""
 
 # Programs use `from mxnet.test_utils import *` and count on it for these names too.
+import bz2
+import errno
+import gzip
 import json
 import logging
 import numbers
 import os
+import platform
 import struct
 import sys
 import time
+import traceback
+import zipfile
 from collections import OrderedDict
+from contextlib import contextmanager
 
 import numpy as np
 import numpy.random as rnd
@@ -18,7 +25,9 @@ import mxnet as mx
 
 from ..context import Context, current_context
 from ..ndarray import array
+from ..runtime import Features
 from ..symbol import Symbol
+from ..util import get_cuda_compute_capability, getenv, setenv, use_np
 from ._comparison import (
     almost_equal,
     assert_allclose,
@@ -47,7 +56,17 @@ from ._distributions import (
     var_check,
     verify_generator,
 )
-from ._downloads import download, get_bz2_data, get_mnist, get_zip_data
+from ._downloads import (
+    download,
+    download_model,
+    get_bz2_data,
+    get_cifar10,
+    get_mnist,
+    get_mnist_iterator,
+    get_mnist_pkl,
+    get_mnist_ubyte,
+    get_zip_data,
+)
 from ._harness import (
     assert_exception,
     default_context,
@@ -63,6 +82,7 @@ from ._harness import (
     set_default_context,
 )
 from ._inputs import (
+    DummyIter,
     create_2d_tensor,
     create_vector,
     get_identity_mat,

@@ -8,11 +8,25 @@ import numpy as np
 
 from .. import ndarray
 from ..context import Context
+from ..io import DataIter
 from ..ndarray import NDArray
 from ..ndarray.ndarray import require_dense
 from ._harness import default_dtype
 
 _Shape = Sequence[int]
+
+
+class DummyIter(DataIter):
+    """Repeats the next batch of `real_iter` without end, to time a model without its input."""
+
+    def __init__(self, real_iter: Any) -> None:
+        super().__init__(real_iter.batch_size)
+        self.real_iter = real_iter
+        self.provide_data, self.provide_label = real_iter.provide_data, real_iter.provide_label
+        self.the_batch = next(real_iter)
+
+    def next(self) -> Any:
+        return self.the_batch
 
 
 def random_arrays(*shapes: _Shape) -> Any:
