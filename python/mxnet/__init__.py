@@ -127,5 +127,6 @@ def __getattr__(name: str) -> object:
     return importlib.import_module("mxnet.test_utils")
 
 
+vars(autograd).update(NDArray=nd.NDArray, Symbol=sym.Symbol)  # Their modules import autograd.
 _install_check.warn_about_apache_mxnet()
 _atexit.register(_core.shut_down)

@@ -1,6 +1,8 @@
 """Errors, element types and other names that the whole package uses."""
 
 import os
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ __all__ = [
     "string_types",
 ]
 
+basestring, long = str, int
 string_types = (str,)
 integer_types = (int, np.integer)
 numeric_types = (float, int, np.generic)
@@ -44,6 +47,8 @@ DTYPES: list[Any] = [
     np.uint64,
     BFLOAT16,
 ]
+_DTYPE_MX_TO_NP = {-1: None, **dict(enumerate(DTYPES))}
+_DTYPE_NP_TO_MX = {dtype: flag for flag, dtype in _DTYPE_MX_TO_NP.items()}
 _FLAGS = {np.dtype(dtype): flag for flag, dtype in enumerate(DTYPES)}
 
 
@@ -103,6 +108,33 @@ def dtype_flag(dtype: Any) -> int:
 def _as_list(obj: Any) -> Any:
     """A list or tuple as it is, and anything else as a list of one."""
     return obj if isinstance(obj, list | tuple) else [obj]
+
+
+def found_in_package(module_name: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a module that in MXNet defines what here its siblings do."""
+
+    def find(name: str) -> Any:
+        members = vars(sys.modules[module_name.rpartition(".")[0]])
+        if name.startswith("__") or name not in members:
+            raise AttributeError(f"module {module_name!r} has no attribute {name!r}")
+        return members[name]
+
+    return find
+
+
+class classproperty:
+    """A read-only `property` whose function gets the class."""
+
+    def __init__(self, func: Callable[[Any], Any]) -> None:
+        self._get = getattr(func, "__func__", func)
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        return self._get(owner)
+
+
+def with_metaclass(meta: type, *bases: type) -> Any:
+    """A base class that gives its subclasses these bases and this metaclass."""
+    return meta("WithMetaclass", bases, {})
 
 
 def py_str(text: bytes) -> str:

@@ -218,7 +218,7 @@ def simple_bind(
         )
     for stype in (stype_dict or {}).values():
         require_dense(stype)
-    shapes, _ = self.handle.infer_shapes(self._known((), kwargs))
+    shapes, _ = self.handle.infer_shapes(self._shapes_to_bind(kwargs))
     if undetermined := self._undetermined(shapes):
         raise MXNetError(f"cannot infer the shapes of {undetermined} from {kwargs}")
     dtypes, _ = self.handle.infer_types(dict(type_dict or {}), True)

@@ -143,8 +143,10 @@ Value LowerAllClose(OpBuilder& /*b*/, const AllCloseAttrs& a, Values in) {
 }
 
 void InferWhere(const NoAttrs& /*a*/, ShapeFacts& shapes) {
-  shapes.Tie(1, 2);
   const PartialSizes* condition = shapes.input(0).Ranked();
+  // As in MXNet, nothing follows while the condition has a size that is unknown.
+  if (condition != nullptr && !shapes.input(0).Complete()) return;
+  shapes.Tie(1, 2);
   if (condition == nullptr) return;
   if (condition->size() != 1) {
     shapes.TieAll();
@@ -155,6 +157,7 @@ void InferWhere(const NoAttrs& /*a*/, ShapeFacts& shapes) {
 
 Value LowerWhere(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
   Value condition = in[0];
+  for (const Dim& size : condition.shape()) (void)size.value();  // Inference waits for these.
   if (condition.dtype() != in[1].dtype()) condition = Cast(IsNonzero(condition), in[1].dtype());
   if (condition.rank() < in[1].rank()) condition = AlongAxis(condition, 0, in[1].rank());
   return Call<fn::Select>(condition, in[1], in[2]);

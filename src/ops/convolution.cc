@@ -94,8 +94,28 @@ PartialSizes WeightShape(const ConvolutionAttrs& a, PartialSize filters, Partial
   return weight;
 }
 
+// Only a stride of 1 leaves one size of the input for each size of the output.
+void InferSpatialSizesFromOutput(const ConvolutionAttrs& a, ShapeFacts& shapes) {
+  const ImageLayout layout = a.Layout();
+  const PartialSizes* output = shapes.output().Ranked();
+  if (output == nullptr || output->size() != layout.rank()) return;
+  const Window window = a.OpenWindow();
+  const size_t first = layout.channel_axis() == 1 ? 2 : 1;
+  PartialSizes input = *shapes.input(0).Ranked();
+  for (size_t i = 0; i < layout.spatial_axes(); ++i) {
+    const PartialSize size = (*output)[first + i];
+    if (!size || input[first + i] || window.stride[i] != 1) continue;
+    const int64_t needed = (Span(window, i) + (*size - 1) - Dim(window.padding[i]) * 2).value();
+    Require(needed > 0, "no input gives an output of size {} with a padding of {}", *size,
+            window.padding[i]);
+    input[first + i] = needed;
+  }
+  shapes.SetInput(0, input);
+}
+
 void InferConvolution(const ConvolutionAttrs& a, ShapeFacts& shapes) {
   shapes.SetInput(1, WeightShape(a, a.num_filter, InferImagesAndBias(a, shapes)));
+  InferSpatialSizesFromOutput(a, shapes);
 }
 
 void InferDeconvolution(const DeconvolutionAttrs& a, ShapeFacts& shapes) {

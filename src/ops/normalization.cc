@@ -151,6 +151,7 @@ const OperatorFamily kFamily([] {
       "Normalizes each channel, then scales it by gamma and shifts it by beta. Training uses "
       "the statistics of the batch and updates the moving ones, which prediction uses. The "
       "output named var holds the inverse standard deviation.")
+      .Aliases({"CuDNNBatchNorm"})  // In files that MXNet's CUDA builds saved.
       .Lower([](OpBuilder& b, const BatchNormAttrs& a, Values in) {
         const Normalized n = NormalizeBatch(b, a, in);
         return std::vector{n.output, n.mean, n.inverse_deviation};

@@ -101,6 +101,11 @@ void InferTopTypes(const TopAttrs& a, TypeFacts& types) {
   types.SetOutput(a.ret_typ == "indices" ? 0 : 1, a.dtype);
 }
 
+// In MXNet the positions are a second output even where callers do not see them.
+std::string NameTopOutput(const TopAttrs& a, size_t i) {
+  return a.ret_typ == "value" || a.ret_typ == "both" ? fmt::format("output{}", i) : "output";
+}
+
 std::vector<Value> LowerTop(OpBuilder& /*b*/, const TopAttrs& a, Values in) {
   const Ranking top(in[0], a, a.k);
   if (a.ret_typ == "mask") return {top.Mask()};
@@ -162,7 +167,8 @@ const OperatorFamily kFamily([] {
       });
 
   Define<TopAttrs>("topk", "The k greatest, or least, elements along an axis, in order.")
-      .Outputs({"output"}, [](const TopAttrs& a) -> size_t { return a.ret_typ == "both" ? 2 : 1; })
+      .NamedOutputs([](const TopAttrs& a) -> size_t { return a.ret_typ == "both" ? 2 : 1; },
+                    NameTopOutput)
       .Types(InferTopTypes)
       .Lower(LowerTop);
 

@@ -7,6 +7,7 @@
 #include "prim/map.h"
 #include "prim/markers.h"
 #include "prim/movement.h"
+#include "prim/scan.h"
 
 namespace sennit {
 namespace {
@@ -132,6 +133,33 @@ Value PositionsOf(Value (*search)(Value, size_t), const SearchAttrs& a, Value x)
   return a.keepdims ? positions : WithoutAxes(positions, {axis});
 }
 
+struct CumulativeAttrs {
+  std::optional<int64_t> axis;
+  std::optional<DType> dtype;
+
+  void Declare(Schema& s) {
+    s.Optional("axis", axis, "None", "The axis to add along. None flattens the array.");
+    s.Optional("dtype", dtype, "None",
+               "The type of the terms and the result. None means the data's, or int64 for bool.")
+        .OneOf({"float16", "float32", "float64", "int32", "int64", "int8"});
+  }
+
+  DType ResultType(DType data) const {
+    return dtype.value_or(data == DType::kBool ? DType::kInt64 : data);
+  }
+};
+
+void InferCumulativeTypes(const CumulativeAttrs& a, TypeFacts& types) {
+  const PartialType data = types.input(0);
+  types.SetOutput(0, data ? a.ResultType(*data) : a.dtype);
+}
+
+Value LowerCumulativeSum(OpBuilder& /*b*/, const CumulativeAttrs& a, Values in) {
+  const DType dtype = a.ResultType(in[0].dtype());
+  const Value x = Cast(a.axis ? in[0] : Reshape(in[0], {Product(in[0].shape())}), dtype);
+  return Cast(CumulativeSum(x, NormalizeAxis(a.axis.value_or(0), x.rank())), dtype);
+}
+
 const OperatorFamily kFamily([] {
   Reduction("sum", "Adds the elements along some axes.", Sum).Aliases({"sum_axis"});
   Reduction("mean", "Averages the elements along some axes.", Mean);
@@ -145,6 +173,11 @@ const OperatorFamily kFamily([] {
   Define<NormAttrs>("norm", "The length of the elements along some axes, taken as one vector.")
       .Types(InferNormTypes)
       .Lower(LowerNorm);
+  Define<CumulativeAttrs>("_np_cumsum", "Each element plus all those before it along an axis.")
+      .Aliases({"cumsum"})
+      .Inputs({"a"})
+      .Types(InferCumulativeTypes)
+      .Lower(LowerCumulativeSum);
 
   Define<SearchAttrs>("argmax",
                       "The position of the first greatest element, in the array's own type.")

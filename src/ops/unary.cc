@@ -29,6 +29,13 @@ Value StraightThrough(Value x) {
                       [](Value dy, Value /*y*/, Values /*extras*/) { return dy; });
 }
 
+// Unlike Activation's, its gradient at NaN is NaN.
+Value ReluKeepingNan(Value x) {
+  return WithGradient(Call<fn::Relu>(x), x, {}, "relu", [](Value dy, Value y, Values /*extras*/) {
+    return Call<fn::Select>(Call<fn::Less>(0, y), dy, y);
+  });
+}
+
 Value Softsign(Value x) {
   return InFloats(x, [](Value v) { return v / (1 + Call<fn::Abs>(v)); });
 }
@@ -214,7 +221,7 @@ const OperatorFamily kBasics([] {
   Unary("sqrt", "The square root of each element.", Call<fn::Sqrt>);
   Unary("exp", "e to the power of each element.", Call<fn::Exp>);
   Unary("log", "The natural logarithm of each element.", Call<fn::Log>);
-  Unary("relu", "max(x, 0) for each element.", Call<fn::Relu>);
+  Unary("relu", "max(x, 0) for each element.", ReluKeepingNan);
   Unary("sigmoid", "1 / (1 + exp(-x)) for each element.", Call<fn::Sigmoid>);
   Unary("tanh", "The hyperbolic tangent of each element.", Call<fn::Tanh>);
   Unary("_copy", "A copy of the array.", [](Value x) { return x; }).Aliases({"identity"});

@@ -12,6 +12,7 @@ import json
 import os
 import socket
 import sys
+import time
 import traceback
 import unittest
 from pathlib import Path
@@ -107,6 +108,7 @@ def main(module_name, journal_path, *tests):
     for name in tests:
         note(test=name, outcome="started")
         print(f"=== {name}", flush=True)
+        start = time.process_time()
         try:
             run_test(module, name)
         except unittest.SkipTest as reason:
@@ -120,6 +122,7 @@ def main(module_name, journal_path, *tests):
                 traceback.print_exc()
         else:
             note(test=name, outcome="passed", detail="")
+        print(f"=== {name} took {time.process_time() - start:.1f} s of CPU time", flush=True)
 
 
 prepare()  # Also in the processes that a test spawns, which import this file.

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ..base import _DTYPE_MX_TO_NP, _DTYPE_NP_TO_MX
 from . import _internal, contrib, image, linalg, op, random
 from .arithmetic import *  # noqa: F403
 from .cached_op import CachedOp

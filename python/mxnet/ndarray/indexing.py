@@ -82,6 +82,11 @@ class _Region:
         }
 
 
+def selects_a_view(key: Any, shape: tuple[int, ...]) -> bool:
+    """Whether integers and slices select elements that follow each other in memory."""
+    return _Region(_expanded(key, len(shape)), shape).contiguous_start() is not None
+
+
 def _from_host(values: Any, dtype: Any, model: "NDArray") -> "NDArray":
     values = np.ascontiguousarray(values, dtype)
     array = _core.empty(values.shape, dtype, model.context)

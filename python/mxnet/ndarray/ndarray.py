@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core, _operators, autograd
-from ..base import DTYPES, dtype_flag
+from ..base import DTYPES, MXNetError, dtype_flag, found_in_package
 from ..context import Context
 from . import _internal, indexing, op
 
 py_slice = slice  # Programs import this, since `mx.nd.slice` hides the built-in.
+__getattr__ = found_in_package(__name__)
+
+
+class ReshapeError(MXNetError, ValueError):
+    """MXNet raises one or the other, depending on whether the shape is too large or too small."""
 
 
 class NDArray(_core.ArrayBase):
@@ -93,6 +98,8 @@ class NDArray(_core.ArrayBase):
     def __setitem__(self, key: Any, value: Any) -> None:
         indexing.write(self, key, value)
 
+    _basic_indexing_slice_is_contiguous = staticmethod(indexing.selects_a_view)
+
     def wait_to_read(self) -> None:
         """Waits until the values have been computed."""
         _core.wait_to_read(self)
@@ -149,7 +156,10 @@ class NDArray(_core.ArrayBase):
         if unknown := kwargs.keys() - {"shape", "reverse"}:
             raise TypeError(f"reshape takes no arguments named {sorted(unknown)}")
         codes = shape[0] if len(shape) == 1 else shape or kwargs.get("shape", ())
-        return _core.reshaped_view(self, codes, bool(kwargs.get("reverse")))
+        try:
+            return _core.reshaped_view(self, codes, bool(kwargs.get("reverse")))
+        except MXNetError as error:
+            raise ReshapeError(*error.args) from None
 
     def _reshaped(self, copy: "NDArray", inplace: bool) -> "NDArray":
         return _core.view(self, copy.shape, 0) if inplace else copy

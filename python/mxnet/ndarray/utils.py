@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import _core
-from ..base import FilePath
+from ..base import FilePath, found_in_package
 from .ndarray import NDArray
+
+__getattr__ = found_in_package(__name__)
 
 
 def load(fname: FilePath) -> Any:

@@ -10,12 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _core, _operators, executor
 from ..attribute import checked
-from ..base import FilePath, MXNetError, NotImplementedForSymbol, numeric_types, write_atomically
+from ..base import (
+    FilePath,
+    MXNetError,
+    NotImplementedForSymbol,
+    found_in_package,
+    numeric_types,
+    write_atomically,
+)
 from ..context import Context, current_context
 from . import _internal, op
 
 # For the arguments, the outputs and the auxiliary states.
 Inferred = tuple[Any, Any, Any]
+__getattr__ = found_in_package(__name__)
 
 
 def _arithmetic(with_symbol: str | None, with_number: str) -> Callable[["Symbol", Any], "Symbol"]:
@@ -139,6 +147,19 @@ class Symbol:
             result.rename(name)
         return Symbol(result)
 
+    # These take `inplace` so that one program serves arrays too. A graph's memory is planned.
+    def expand_dims(self, axis: int, inplace: bool = False, **kwargs: Any) -> "Symbol":
+        """With an axis of size 1 inserted."""
+        return op.expand_dims(self, axis, **kwargs)
+
+    def flatten(self, inplace: bool = False, **kwargs: Any) -> "Symbol":
+        """With all axes after the first merged."""
+        return op.flatten(self, **kwargs)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False, **kwargs: Any) -> "Symbol":
+        """Without axes of size 1."""
+        return op.squeeze(self, axis, **kwargs)
+
     def split_v2(
         self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
     ) -> "Symbol":
@@ -157,8 +178,10 @@ class Symbol:
     def attr(self, key: str) -> str | None:
         return None if self.name is None else self.list_attr().get(key)
 
-    def list_attr(self) -> dict[str, str]:
+    def list_attr(self, recursive: bool = False) -> dict[str, str]:
         """The node's settings and annotations."""
+        if recursive:
+            raise DeprecationWarning("list_attr describes one node; attr_dict describes them all")
         return _with_bare_names(self.handle.attributes())
 
     def attr_dict(self) -> dict[str, dict[str, str]]:
@@ -210,6 +233,19 @@ class Symbol:
                 f"the symbol has no inputs named {sorted(unknown)}; it has {self.list_inputs()}"
             )
         return known
+
+    def _shapes_to_bind(self, kwargs: dict[str, Any]) -> dict[str, Any]:
+        """Programs count on `simple_bind` to pass over what is not the shape of an input."""
+        inputs = set(self.list_inputs())
+        given = self._by_name((), kwargs, [])
+        shapes = {
+            name: shape
+            for name, shape in given.items()
+            if name in inputs and isinstance(shape, tuple | list)
+        }
+        if others := sorted(given.keys() - shapes.keys()):
+            warnings.warn(f"{others} are not shapes of inputs, and have no effect", stacklevel=3)
+        return shapes
 
     def _split(self, inputs: list[Any], outputs: list[Any]) -> Inferred:
         pairs = list(zip(inputs, self.handle.inputs(), strict=True))

@@ -111,6 +111,23 @@ def norm(x, ord=2, axis=None, out_dtype=None, keepdims=False):
 
 
 RECORDS = [
+    Record(
+        "_np_cumsum",
+        lambda a, axis=None, dtype=None: np.cumsum(a, axis),
+        [
+            call(signed(2, 3)),
+            call(signed(2, 3, 4), axis=1).but(batched=True),
+            call(signed(2, 3, 4), axis=0),
+            call(signed(2, 3), axis=-1).but(departs="it refuses a negative axis"),
+            call(signed(2, 3), axis=1, dtype="float64"),
+            call(given([[1, 2, 3], [4, 0, 9]]), axis=1).values_only(*NUMBERS),
+            call(signed(3, 5, 600), axis=1),
+            call(MANY_ONES).values_only("float32"),
+            call(SPECIAL_ROWS, axis=1).values_only(),
+        ],
+        [call(signed(2, 3), axis=2), call(signed(2, 3), axis=-3)],
+        error=Error.SUM,
+    ),
     reduction(
         "sum",
         np.sum,

@@ -1,0 +1,108 @@
+"""Corners of `mx.nd` and `mx.sym` on which programs for MXNet count."""
+
+import importlib
+
+import numpy as np
+import pytest
+
+import mxnet as mx
+from helpers import assert_equal, leaf
+from mxnet import autograd, nd, sym
+
+X = sym.var("x")
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "wanted"),
+    [
+        ("ndarray.ndarray", "zeros", nd.zeros),
+        ("ndarray.utils", "array", nd.array),
+        ("symbol.symbol", "Variable", sym.var),
+        ("autograd", "NDArray", nd.NDArray),
+    ],
+)
+def test_names_are_where_mxnet_has_them(module, name, wanted):
+    module = importlib.import_module(f"mxnet.{module}")
+    assert getattr(module, name) is wanted
+    assert not hasattr(module, "no_such_name")
+
+
+def test_class_helpers():
+    class Meta(type):
+        pass
+
+    class Named(mx.base.with_metaclass(Meta, dict)):
+        name = mx.base.classproperty(lambda cls: cls.__name__)
+
+    assert (type(Named), Named(), Named.name, Named().name) == (Meta, {}, "Named", "Named")
+
+
+@pytest.mark.parametrize("error", [ValueError, mx.MXNetError])
+def test_a_wrong_reshape_is_either_error(error):
+    with pytest.raises(error, match=r"\(2, 3\) to \(2, 2\)"):
+        nd.ones((2, 3)).reshape(2, 2)
+
+
+def test_legacy_writers():
+    target = nd.zeros(2)
+    assert_equal(nd._internal._set_value(3, out=target), [3, 3])
+    nd._internal._copyto(nd.array([1, 2]), out=target)
+    assert_equal(target, [1, 2])
+
+
+def test_the_gradient_of_relu_keeps_nan():
+    x = leaf([np.nan, -1, 0, 2, np.inf])
+    with autograd.record():
+        y = nd.relu(x)
+    y.backward()
+    assert_equal(x.grad, [np.nan, 0, 0, 1, 1])
+
+
+def test_cumsum_counts_booleans():
+    counts = nd.cumsum(nd.array([1, 0, 1], dtype=bool))
+    assert counts.dtype == np.int64
+    assert_equal(counts, [1, 1, 2])
+
+
+def test_symbols_take_the_arguments_of_array_methods():
+    graph = X.expand_dims(0, inplace=True).squeeze(0, True).flatten(inplace=True, name="flat")
+    assert (graph.name, graph.infer_shape(x=(2, 3, 4))[1]) == ("flat", [(2, 12)])
+    with pytest.raises(DeprecationWarning, match="attr_dict"):
+        graph.list_attr(recursive=True)
+
+
+def test_simple_bind_warns_of_what_is_no_shape_of_an_input():
+    with pytest.warns(UserWarning, match=r"\['dtype', 'label'\]"):
+        bound = (X + 1).simple_bind(mx.cpu(), x=(2,), label=(2,), dtype="float64")
+    assert (bound.outputs[0].shape, bound.outputs[0].dtype) == ((2,), np.float32)
+
+
+def test_the_outputs_of_topk():
+    names = {
+        kind: sym.topk(X, ret_typ=kind, name="t").list_outputs()
+        for kind in ("value", "mask", "both")
+    }
+    assert names == {
+        "value": ["t_output0"],
+        "mask": ["t_output"],
+        "both": ["t_output0", "t_output1"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("settings", "known", "output", "wanted"),
+    [
+        ({"pad": (1, 0), "dilate": (1, 2)}, (0, 3, 0, 0), (5, 4, 6, 7), (5, 3, 6, 11)),
+        ({"layout": "NHWC"}, (0, 0, 0, 3), (5, 6, 7, 4), (5, 8, 9, 3)),
+        ({"stride": (2, 1)}, (0, 3, 0, 0), (5, 4, 6, 7), (5, 3, 0, 9)),
+    ],
+)
+def test_a_convolutions_input_follows_from_its_output(settings, known, output, wanted):
+    graph = sym.Convolution(X, kernel=(3, 3), num_filter=4, **settings) + sym.var("y")
+    assert graph.infer_shape_partial(x=known, y=output)[0][0] == wanted
+
+
+def test_where_waits_for_the_sizes_of_its_condition():
+    graph = sym.where(sym.var("c"), X, sym.var("y"))
+    assert graph.infer_shape_partial(c=(0,), x=(2, 3), y=(2, 3))[1] == [()]
+    assert graph.infer_shape(c=(2,), x=(2, 3))[1] == [(2, 3)]
