@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "io/files.h"
+#include "io/safetensors.h"
 
 namespace sennit {
 namespace {
@@ -137,6 +138,8 @@ std::vector<std::string> ReadNames(Reader& reader, uint64_t array_count) {
 
 // Checks the whole structure before it takes memory for any array.
 NamedArrays ReadList(Reader reader) {
+  const auto source = [&](uint64_t offset, std::span<std::byte> part) { reader.Fill(offset, part); };
+  if (IsSafetensors(reader.remaining(), source)) return ReadSafetensors(reader.remaining(), source);
   ReadListHeader(reader);
   const auto count = reader.Read<uint64_t>("the number of arrays");
   Require(count <= reader.remaining() / sizeof(uint32_t),
@@ -206,6 +209,10 @@ void SaveArrays(const std::string& path, const NamedArrays& contents) {
   // An operator's error is then thrown as it is, and no dispatcher has to wait for the disk.
   for (const NDArray& array : arrays) {
     if (array) array.WaitToRead();
+  }
+  if (path.ends_with(".safetensors")) {
+    SaveSafetensors(path, contents);
+    return;
   }
   std::string header;
   Append(header, kListMagic, uint64_t{0}, uint64_t{arrays.size()});

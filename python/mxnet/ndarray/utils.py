@@ -12,7 +12,7 @@ __getattr__ = found_in_package(__name__)
 
 
 def load(fname: FilePath) -> Any:
-    """The list or dict of arrays in a file that any version of MXNet, or Sennit, saved."""
+    """The list or dict of arrays in a file of any version of MXNet, or in a safetensors file."""
     return _core.load_arrays(os.fsencode(fname))
 
 
@@ -22,7 +22,10 @@ def load_frombuffer(buf: bytes) -> Any:
 
 
 def save(fname: FilePath, data: NDArray | list[NDArray] | Mapping[str, NDArray]) -> None:
-    """Saves an array, a list or a dict of them. If that fails, an existing file stays whole."""
+    """Saves an array, a list or a dict of them. If that fails, an existing file stays whole.
+
+    A name that ends in ".safetensors" chooses that format, which takes only a dict.
+    """
     names: list[str] = []
     if isinstance(data, NDArray):
         arrays = [data]
