@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import sys
+import time
 import warnings
+from typing import Any, BinaryIO
 
 _Path = str | os.PathLike[str]
 
 _DEFAULT_REPO = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 _CHUNK_BYTES = 1 << 20
+_BAR_CELLS = 30
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 10
 _SILENCE_SECONDS = 60  # A server that sends nothing for this long has failed.
 
 
@@ -44,7 +50,8 @@ def download(
 
     A file that is already there is kept, unless `overwrite` is set or `sha1_hash` disagrees. The
     file appears only when whole and verified. After `retries` more attempts the last error is
-    raised: OSError for the transfer, RuntimeError for an HTTP status, UserWarning for the sum.
+    raised: OSError for the transfer, RuntimeError for an HTTP status, UserWarning for the sum. A
+    terminal shows a progress bar.
     """
     if retries < 0:
         raise AssertionError(f"retries={retries} is negative")
@@ -64,20 +71,21 @@ def download(
         return target
     os.makedirs(os.path.dirname(os.path.abspath(target)), exist_ok=True)
     print(f"Downloading {url} to {target}")
+    pause = _FIRST_PAUSE_SECONDS
     for _ in range(retries):
         try:
             _download_once(url, target, sha1_hash, verify_ssl)
             return target
         except (OSError, RuntimeError, UserWarning) as error:
             print(f"{error}; trying again")
+        time.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
     _download_once(url, target, sha1_hash, verify_ssl)
     return target
 
 
 def _download_once(url: str, target: str, sha1_hash: str | None, verify_ssl: bool) -> None:
-    import contextlib
     import http.client
-    import shutil
     import ssl
     import urllib.error
     import urllib.request
@@ -85,16 +93,13 @@ def _download_once(url: str, target: str, sha1_hash: str | None, verify_ssl: boo
     tls = ssl.create_default_context()
     if not verify_ssl:
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-    partial = f"{target}.{os.urandom(8).hex()}.part"
+    partial = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.part")
     try:
         with (
             urllib.request.urlopen(url, timeout=_SILENCE_SECONDS, context=tls) as response,
             open(partial, "wb") as file,
         ):
-            shutil.copyfileobj(response, file, _CHUNK_BYTES)
-            promised = int(response.headers.get("Content-Length", file.tell()))
-            if file.tell() != promised:
-                raise OSError(f"received {file.tell()} of {promised} bytes")
+            _receive(response, file)
         if sha1_hash and not check_sha1(partial, sha1_hash):
             raise UserWarning(f"the file at {url} does not have the SHA-1 sum {sha1_hash}")
         replace_file(partial, target)
@@ -106,6 +111,34 @@ def _download_once(url: str, target: str, sha1_hash: str | None, verify_ssl: boo
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.remove(partial)
+
+
+def _receive(response: Any, file: BinaryIO) -> None:
+    """Writes the whole body to disk, and shows the progress on a terminal."""
+    length = response.headers.get("Content-Length", "").strip()
+    promised = int(length) if length.isdecimal() else None
+    on_terminal = sys.stderr is not None and sys.stderr.isatty()
+    shown = ""
+    try:
+        while chunk := response.read1(_CHUNK_BYTES):
+            file.write(chunk)
+            if on_terminal and (line := _progress(file.tell(), promised)) != shown:
+                print(f"\r{line}", end="", file=sys.stderr, flush=True)
+                shown = line
+    finally:
+        if shown:
+            print(file=sys.stderr)
+    if promised not in (None, file.tell()):
+        raise OSError(f"received {file.tell()} of {promised} bytes")
+    file.flush()
+    os.fsync(file.fileno())  # Or a crash could leave an empty file under the final name.
+
+
+def _progress(received: int, total: int | None) -> str:
+    if not total:
+        return f"{received / 1e6:.1f} MB"
+    bar = "#" * (_BAR_CELLS * received // total)
+    return f"[{bar:{_BAR_CELLS}}] {100 * received // total:3}% of {total / 1e6:.1f} MB"
 
 
 def _get_repo_url() -> str:
