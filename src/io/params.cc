@@ -138,7 +138,9 @@ std::vector<std::string> ReadNames(Reader& reader, uint64_t array_count) {
 
 // Checks the whole structure before it takes memory for any array.
 NamedArrays ReadList(Reader reader) {
-  const auto source = [&](uint64_t offset, std::span<std::byte> part) { reader.Fill(offset, part); };
+  const auto source = [&](uint64_t offset, std::span<std::byte> part) {
+    reader.Fill(offset, part);
+  };
   if (IsSafetensors(reader.remaining(), source)) return ReadSafetensors(reader.remaining(), source);
   ReadListHeader(reader);
   const auto count = reader.Read<uint64_t>("the number of arrays");

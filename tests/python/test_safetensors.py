@@ -67,7 +67,11 @@ def test_a_header_as_long_as_the_magic_number_of_params():
 
 
 def test_a_blocks_parameters(tmp_path):
-    saved, loaded, path = gluon.nn.Dense(2, in_units=3), gluon.nn.Dense(2), tmp_path / "a.safetensors"
+    saved, loaded, path = (
+        gluon.nn.Dense(2, in_units=3),
+        gluon.nn.Dense(2),
+        tmp_path / "a.safetensors",
+    )
     saved.initialize()
     saved.save_parameters(path)
     loaded.load_parameters(path)

@@ -1,5 +1,5 @@
 """Well-known networks, ready to train or to load weights into."""
 
-from . import vision
+from . import hub, model_store, vision
 
-__all__ = ["vision"]
+__all__ = ["hub", "model_store", "vision"]

@@ -1,8 +1,4 @@
-"""Residual networks (He, Zhang, Ren and Sun): version 1, and version 2 with pre-activation.
-
-Published weights fix the attribute names, the order in which layers are made, and which
-convolutions have a bias.
-"""
+"""Residual networks (He, Zhang, Ren and Sun): version 1, and version 2 with pre-activation."""
 
 from __future__ import annotations
 
@@ -10,11 +6,11 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from ....context import cpu
+from ....base import FilePath
 from ... import nn
 from ...block import HybridBlock
 from ...parameter import _Contexts
-from ...utils import _Path
+from ._parts import HOST, Classifier, Pretrained, chain, conv, norm_relu, variant, with_weights
 
 __all__ = [
     "BasicBlockV1",
@@ -37,23 +33,8 @@ __all__ = [
 ]
 
 
-def _conv(size: int, channels: int, stride: int = 1, in_channels: int = 0) -> nn.Conv2D:
-    """A square convolution without bias, padded so that only the stride shrinks the image."""
-    return nn.Conv2D(channels, size, stride, size // 2, use_bias=False, in_channels=in_channels)
-
-
 def _conv3x3(channels: int, stride: int, in_channels: int) -> nn.Conv2D:
-    return _conv(3, channels, stride, in_channels)
-
-
-def _chain(*blocks: HybridBlock) -> nn.HybridSequential:
-    chain = nn.HybridSequential(prefix="")
-    chain.add(*blocks)
-    return chain
-
-
-def _norm_relu() -> tuple[HybridBlock, HybridBlock]:
-    return nn.BatchNorm(), nn.Activation("relu")
+    return conv(3, channels, stride, in_channels)
 
 
 class _Unit(HybridBlock):
@@ -75,14 +56,14 @@ class _Unit(HybridBlock):
         raise NotImplementedError
 
     def _make_shortcut(self, channels: int, stride: int, in_channels: int) -> HybridBlock:
-        return _conv(1, channels, stride, in_channels)
+        return conv(1, channels, stride, in_channels)
 
 
 class _UnitV1(_Unit):
     body: nn.HybridSequential
 
     def _make_shortcut(self, channels: int, stride: int, in_channels: int) -> HybridBlock:
-        return _chain(super()._make_shortcut(channels, stride, in_channels), nn.BatchNorm())
+        return chain(super()._make_shortcut(channels, stride, in_channels), nn.BatchNorm())
 
     def _branch_and_shortcut(self, x: Any) -> tuple[Any, Any]:
         return self.body(x), x if self.downsample is None else self.downsample(x)
@@ -92,10 +73,10 @@ class BasicBlockV1(_UnitV1):
     """Two 3x3 convolutions and a shortcut, as in ResNet-18 and ResNet-34."""
 
     def _make_branch(self, channels: int, stride: int, in_channels: int) -> None:
-        self.body = _chain(
-            _conv(3, channels, stride, in_channels),
-            *_norm_relu(),
-            _conv(3, channels, in_channels=channels),
+        self.body = chain(
+            conv(3, channels, stride, in_channels),
+            *norm_relu(),
+            conv(3, channels, in_channels=channels),
             nn.BatchNorm(),
         )
 
@@ -110,11 +91,11 @@ class BottleneckV1(_UnitV1):
 
     def _make_branch(self, channels: int, stride: int, in_channels: int) -> None:
         narrow = channels // 4
-        self.body = _chain(
+        self.body = chain(
             nn.Conv2D(narrow, 1, stride),
-            *_norm_relu(),
-            _conv(3, narrow, in_channels=narrow),
-            *_norm_relu(),
+            *norm_relu(),
+            conv(3, narrow, in_channels=narrow),
+            *norm_relu(),
             nn.Conv2D(channels, 1),
             nn.BatchNorm(),
         )
@@ -131,11 +112,11 @@ class _UnitV2(_Unit):
 
     def hybrid_forward(self, F: ModuleType, x: Any) -> Any:
         shortcut = x
-        for position, (norm, conv) in enumerate(self._steps()):
+        for position, (norm, convolution) in enumerate(self._steps()):
             activated = F.Activation(norm(x), act_type="relu")
             if position == 0 and self.downsample is not None:
                 shortcut = self.downsample(activated)
-            x = conv(activated)
+            x = convolution(activated)
         return x + shortcut
 
 
@@ -143,8 +124,8 @@ class BasicBlockV2(_UnitV2):
     """`BasicBlockV1` with normalization and ReLU before each convolution."""
 
     def _make_branch(self, channels: int, stride: int, in_channels: int) -> None:
-        self.bn1, self.conv1 = nn.BatchNorm(), _conv(3, channels, stride, in_channels)
-        self.bn2, self.conv2 = nn.BatchNorm(), _conv(3, channels, in_channels=channels)
+        self.bn1, self.conv1 = nn.BatchNorm(), conv(3, channels, stride, in_channels)
+        self.bn2, self.conv2 = nn.BatchNorm(), conv(3, channels, in_channels=channels)
 
     def _steps(self) -> list[tuple[HybridBlock, HybridBlock]]:
         return [(self.bn1, self.conv1), (self.bn2, self.conv2)]
@@ -155,15 +136,15 @@ class BottleneckV2(_UnitV2):
 
     def _make_branch(self, channels: int, stride: int, in_channels: int) -> None:
         narrow = channels // 4
-        self.bn1, self.conv1 = nn.BatchNorm(), _conv(1, narrow)
-        self.bn2, self.conv2 = nn.BatchNorm(), _conv(3, narrow, stride, narrow)
-        self.bn3, self.conv3 = nn.BatchNorm(), _conv(1, channels)
+        self.bn1, self.conv1 = nn.BatchNorm(), conv(1, narrow)
+        self.bn2, self.conv2 = nn.BatchNorm(), conv(3, narrow, stride, narrow)
+        self.bn3, self.conv3 = nn.BatchNorm(), conv(1, channels)
 
     def _steps(self) -> list[tuple[HybridBlock, HybridBlock]]:
         return [(self.bn1, self.conv1), (self.bn2, self.conv2), (self.bn3, self.conv3)]
 
 
-class _ResNet(HybridBlock):
+class _ResNet(Classifier):
     def __init__(
         self,
         block: Callable[..., HybridBlock],
@@ -177,11 +158,11 @@ class _ResNet(HybridBlock):
         if len(channels) != len(layers) + 1:
             raise AssertionError(f"channels={channels} must be one longer than layers={layers}")
         with self.name_scope():
-            self.features = _chain(*self._before_stem())
+            self.features = chain(*self._before_stem())
             if thumbnail:
-                self.features.add(_conv(3, channels[0]))
+                self.features.add(conv(3, channels[0]))
             else:
-                self.features.add(_conv(7, channels[0], 2), *_norm_relu(), nn.MaxPool2D(3, 2, 1))
+                self.features.add(conv(7, channels[0], 2), *norm_relu(), nn.MaxPool2D(3, 2, 1))
             for stage, depth in enumerate(layers, 1):
                 width, before = channels[stage], channels[stage - 1]
                 stride = 1 if stage == 1 else 2
@@ -213,9 +194,6 @@ class _ResNet(HybridBlock):
                 stride, in_channels = 1, channels
         return stage
 
-    def hybrid_forward(self, F: ModuleType, x: Any) -> Any:
-        return self.output(self.features(x))
-
 
 class ResNetV1(_ResNet):
     """A stem of `channels[0]`, then stages of `layers[i]` units of `block` and `channels[i + 1]`.
@@ -231,10 +209,9 @@ class ResNetV2(_ResNet):
         return [nn.BatchNorm(center=False, scale=False)]
 
     def _after_stages(self) -> list[HybridBlock]:
-        return [*_norm_relu(), nn.GlobalAvgPool2D(), nn.Flatten()]
+        return [*norm_relu(), nn.GlobalAvgPool2D(), nn.Flatten()]
 
 
-_HOST = cpu()
 _NARROW, _WIDE = [64, 64, 128, 256, 512], [64, 256, 512, 1024, 2048]
 resnet_spec = {
     18: ("basic_block", [2, 2, 2, 2], _NARROW),
@@ -253,36 +230,29 @@ resnet_block_versions: list[dict[str, type[_Unit]]] = [
 def get_resnet(
     version: int,
     num_layers: int,
-    pretrained: bool = False,
-    ctx: _Contexts = _HOST,
-    root: _Path | None = None,
+    pretrained: Pretrained = False,
+    ctx: _Contexts = HOST,
+    root: FilePath | None = None,
     **kwargs: Any,
 ) -> HybridBlock:
-    """An uninitialized ResNet. `ctx` and `root` concern only `pretrained`, which is refused."""
+    """The ResNet of a published version and depth. `get_model` describes the other arguments."""
     if version not in (1, 2):
         raise AssertionError(f"version={version} is neither 1 nor 2")
     if num_layers not in resnet_spec:
         raise AssertionError(f"num_layers={num_layers} is not one of {list(resnet_spec)}")
-    if pretrained:
-        raise NotImplementedError(
-            "pretrained=True is not supported; give a weight file to load_parameters"
-        )
     kind, depths, widths = resnet_spec[num_layers]
     unit = resnet_block_versions[version - 1][kind]
-    return resnet_net_versions[version - 1](unit, depths, widths, **kwargs)
+    net = resnet_net_versions[version - 1](unit, depths, widths, **kwargs)
+    return with_weights(net, f"resnet{num_layers}_v{version}", pretrained, ctx, root)
 
 
-def _named_resnet(version: int, depth: int) -> Callable[..., HybridBlock]:
-    def make(**kwargs: Any) -> HybridBlock:
-        return get_resnet(version, depth, **kwargs)
-
-    make.__name__ = make.__qualname__ = f"resnet{depth}_v{version}"
-    make.__doc__ = f"ResNet-{depth}, version {version}. The keywords are those of `get_resnet`."
-    return make
-
-
-resnet18_v1, resnet18_v2 = _named_resnet(1, 18), _named_resnet(2, 18)
-resnet34_v1, resnet34_v2 = _named_resnet(1, 34), _named_resnet(2, 34)
-resnet50_v1, resnet50_v2 = _named_resnet(1, 50), _named_resnet(2, 50)
-resnet101_v1, resnet101_v2 = _named_resnet(1, 101), _named_resnet(2, 101)
-resnet152_v1, resnet152_v2 = _named_resnet(1, 152), _named_resnet(2, 152)
+resnet18_v1 = variant("resnet18_v1", get_resnet, 1, 18)
+resnet34_v1 = variant("resnet34_v1", get_resnet, 1, 34)
+resnet50_v1 = variant("resnet50_v1", get_resnet, 1, 50)
+resnet101_v1 = variant("resnet101_v1", get_resnet, 1, 101)
+resnet152_v1 = variant("resnet152_v1", get_resnet, 1, 152)
+resnet18_v2 = variant("resnet18_v2", get_resnet, 2, 18)
+resnet34_v2 = variant("resnet34_v2", get_resnet, 2, 34)
+resnet50_v2 = variant("resnet50_v2", get_resnet, 2, 50)
+resnet101_v2 = variant("resnet101_v2", get_resnet, 2, 101)
+resnet152_v2 = variant("resnet152_v2", get_resnet, 2, 152)
