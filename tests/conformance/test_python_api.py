@@ -9,6 +9,9 @@ from probes import signatures
 MODULES = [
     "callback",
     "gluon",
+    "gluon.contrib.cnn",
+    "gluon.contrib.estimator",
+    "gluon.contrib.nn",
     "gluon.nn",
     "gluon.loss",
     "gluon.utils",

@@ -6,12 +6,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import _core, autograd, ndarray
+from .. import kvstore as kvs
 from .. import optimizer as opt
-from ..base import FilePath
+from ..base import FilePath, write_atomically
 from ..context import Context
-from ..kvstore import KVStore
+from ..kvstore import KVStore, KVStoreBase
 from ..kvstore.base import IN_PROCESS_STORES
+from ..ndarray import NDArray
 from .parameter import Parameter, ParameterDict
 
 __all__ = ["Trainer"]
@@ -20,7 +21,10 @@ __all__ = ["Trainer"]
 class Trainer:
     """Applies `optimizer`, an instance or a name made with `optimizer_params`, to `params`.
 
-    Parameters on several contexts have their gradients summed first, unless `kvstore` is None.
+    Parameters on several contexts have their gradients summed by `kvstore`, a name or a store,
+    unless that is None. With `update_on_kvstore`, the store then runs the optimizer once and hands
+    out the weights; otherwise it hands out the sums, and each context runs the optimizer. The
+    default is the former, if the store can do it and the first call is `step`.
     """
 
     def __init__(
@@ -28,18 +32,16 @@ class Trainer:
         params: ParameterDict | Mapping[str, Parameter] | Sequence[Parameter],
         optimizer: str | opt.Optimizer,
         optimizer_params: Mapping[str, Any] | None = None,
-        kvstore: str | KVStore | None = "device",
+        kvstore: str | KVStoreBase | None = "device",
         compression_params: Mapping[str, Any] | None = None,
         update_on_kvstore: bool | None = None,
     ) -> None:
-        if kvstore and not isinstance(kvstore, KVStore) and kvstore not in IN_PROCESS_STORES:
-            raise NotImplementedError(
-                f"kvstore={kvstore!r} is not supported; use 'device', 'local' or None"
-            )
+        if isinstance(kvstore, str) and kvstore and kvstore not in IN_PROCESS_STORES:
+            kvstore = kvs.create(kvstore)
+        if kvstore and not isinstance(kvstore, (str, KVStoreBase)):
+            raise TypeError(f"kvstore must be a name, a store or None, not {kvstore!r}")
         if compression_params:
             raise NotImplementedError("compression_params is not supported")
-        if update_on_kvstore:
-            raise NotImplementedError("update_on_kvstore=True is not supported")
         if isinstance(params, (ParameterDict, Mapping)):
             params = [params[name] for name in sorted(params)]
         if not isinstance(params, (list, tuple)):
@@ -50,13 +52,17 @@ class Trainer:
         self._params: list[Parameter] = list({id(param): param for param in params}.values())
         self._param2idx = {param.name: index for index, param in enumerate(self._params)}
         self._contexts = self._check_contexts()
-        self._kvstore_params = {"kvstore": kvstore, "update_on_kvstore": update_on_kvstore}
-        self._kvstore = None
-        self._update_on_kvstore = False
+        self._compression_params = compression_params
+        self._kvstore_params: dict[str, Any] = {
+            "kvstore": kvstore,
+            "update_on_kvstore": update_on_kvstore,
+        }
+        self._updated_on_kvstore: set[int] = set()
+        self._reset_kvstore()
         self._init_optimizer(optimizer, optimizer_params or {})
         self._scale = self._optimizer.rescale_grad
         for param in self._params:
-            param._trainer = self
+            param._set_trainer(self)
 
     def _check_contexts(self) -> list[Context]:
         contexts = self._params[0].list_ctx() if self._params else []
@@ -86,6 +92,65 @@ class Trainer:
             for position, updater in enumerate(self._updaters):
                 updater._replica = position
 
+    def _reset_kvstore(self) -> None:
+        self._kv_initialized = False
+        self._kvstore: Any = None
+        self._update_on_kvstore: bool | None = None
+        self._distributed: bool | None = None
+        self._params_to_init = list(self._params)
+
+    def _init_kvstore(self, may_update: bool = True) -> None:
+        store, on_store = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
+        if isinstance(store, str):
+            store = kvs.create(store) if store and (len(self._contexts) > 1 or on_store) else None
+        capable = bool(store) and store.is_capable(KVStoreBase.OPTIMIZER)
+        if on_store and not capable:
+            raise ValueError("update_on_kvstore=True needs a kvstore that can run an optimizer")
+        if store:
+            if on_store is None:
+                wanted = bool(int(os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1")))
+                on_store = may_update and capable and wanted
+            if isinstance(store, KVStore):  # The states stay ours, and outlive the store.
+                store._set_updater(self._updaters[0] if on_store and self._updaters else None)
+            elif on_store:
+                store.set_optimizer(self._optimizer)
+            self._kvstore, self._update_on_kvstore = store, on_store
+        self._distributed = bool(store) and store.num_workers > 1
+        self._kv_initialized = True
+
+    def _init_params(self) -> None:
+        """Tell the store of the parameters that have got their values since the last call."""
+        store = self._kvstore
+        pending = set(self._params_to_init) if store else set()
+        for index, param in enumerate(self._params):
+            if param in pending and not param._deferred_init:
+                weights = param.list_data()
+                if isinstance(store, KVStore):  # It may know the key from before a reset.
+                    store._store(index, weights[0])
+                    store.pull(index, weights)
+                else:
+                    store.broadcast(index, weights[0], weights)
+        self._params_to_init = [param for param in pending if param._deferred_init]
+
+    def _prepare_kvstore(self, may_update: bool = True) -> None:
+        if not self._kv_initialized:
+            self._init_kvstore(may_update)
+        if self._params_to_init:
+            self._init_params()
+
+    def _parameter_replaced(self, param: Parameter) -> None:
+        """Start the store afresh if it has a value of its own for `param`."""
+        index = self._param2idx.get(param.name)
+        # A float32 master copy would bring the old value back. A state just loaded has the new one.
+        if index in self._updated_on_kvstore and param._data is not None:
+            updater = self._updaters[0]
+            if self._optimizer._keeps_float32_copy(param._data[0]) and updater.states_synced.get(
+                index
+            ):
+                updater.states.pop(index, None)
+        if self._update_on_kvstore and param not in self._params_to_init:
+            self._reset_kvstore()
+
     @property
     def optimizer(self) -> opt.Optimizer:
         """The optimizer in use."""
@@ -107,82 +172,143 @@ class Trainer:
         and nothing is updated, unless `ignore_stale_grad` says to leave such gradients out.
         """
         self._check_and_rescale_grad(self._scale / batch_size)
+        self._prepare_kvstore()
         self._allreduce_grads()
         self._update(ignore_stale_grad)
 
     def allreduce_grads(self) -> None:
         """The first half of `step`: give every context the sum of all contexts' gradients."""
+        self._prepare_half_step("allreduce_grads")
         self._allreduce_grads()
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for use after `allreduce_grads`."""
+        self._prepare_half_step("update")
         self._check_and_rescale_grad(self._scale / batch_size)
         self._update(ignore_stale_grad)
 
+    def _prepare_half_step(self, method: str) -> None:
+        self._prepare_kvstore(may_update=False)
+        if self._update_on_kvstore:
+            raise AssertionError(
+                f"{method} cannot be used while the kvstore runs the optimizer: make the Trainer "
+                "with update_on_kvstore=False"
+            )
+
+    def _store_has_states(self) -> bool:
+        """Whether the optimizer's states are in a store of the user's own."""
+        if isinstance(self._kvstore_params["kvstore"], (str, KVStore)):
+            return False
+        self._prepare_kvstore()
+        return bool(self._update_on_kvstore)
+
     def save_states(self, fname: FilePath) -> None:
         """Save the optimizer with its states. If that fails, an existing file stays whole."""
+        if self._store_has_states():
+            self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
+            return
         updater = self._updaters[0] if self._updaters else opt.get_updater(self._optimizer)
-        _core.write_atomically(os.fsencode(fname), updater.get_states(dump_optimizer=True))
+        write_atomically(fname, updater.get_states(dump_optimizer=True))
 
     def load_states(self, fname: FilePath) -> None:
-        """Replace the optimizer and its states by saved ones. Parameters keep their multipliers."""
+        """Replace the optimizer and its states by saved ones. Parameters keep their multipliers.
+
+        The file may come from any number of contexts.
+        """
+        if self._store_has_states():
+            self._kvstore.load_optimizer_states(fname)
+            return
         with open(fname, "rb") as file:
             contents = file.read()
         for updater in self._updaters:
             updater.set_states(contents)
             self._optimizer = updater.optimizer = self._updaters[0].optimizer
         self._optimizer.param_dict = dict(enumerate(self._params))
+        self._share_update_counts()
+
+    def _share_update_counts(self) -> None:
+        """Let every context count on from the steps taken on whichever devices they were."""
+        by_device = self._optimizer._all_index_update_counts
+        taken: dict[Any, int] = {}
+        for counts in by_device.values():
+            taken |= {index: max(count, taken.get(index, 0)) for index, count in counts.items()}
+        devices = {0, *(ctx.device_id for ctx in self._contexts)}  # A store may sum on cpu(0).
+        for device in devices | {each._replica for each in self._updaters} - {None}:
+            by_device.setdefault(device, {}).update(taken)
 
     def _check_and_rescale_grad(self, scale: float) -> None:
         self._optimizer.rescale_grad = scale
 
-    def _sums_gradients(self) -> bool:
-        return len(self._contexts) > 1 and bool(self._kvstore_params["kvstore"])
-
     def _allreduce_grads(self) -> None:
-        if not self._sums_gradients():
+        if not self._kvstore or self._update_on_kvstore:
             return
-        with autograd.pause():
-            for param in self._params:
-                if param.grad_req == "null" or param._deferred_init:
-                    continue
-                grads = param.list_grad()
-                # A stale gradient still holds the previous step's sum.
-                fresh = [g for g, w in zip(grads, param.list_data(), strict=True) if w._fresh_grad]
-                if fresh:
-                    home = fresh[0].context
-                    total = ndarray.add_n(*(grad.as_in_context(home) for grad in fresh))
-                    for grad in grads:
-                        total.copyto(grad)
+        for index, param in enumerate(self._params):
+            if param.grad_req == "null" or param._deferred_init:
+                continue
+            if fresh := _fresh_gradients(param):
+                self._kvstore.pushpull(index, fresh, out=param.list_grad(), priority=-index)
 
-    def _update(self, ignore_stale_grad: bool = False) -> None:
-        summed = self._sums_gradients()
-        # For each context: the indices, gradients and weights that are due.
-        work: list[tuple[list[Any], list[Any], list[Any]]] = [([], [], []) for _ in self._updaters]
+    def _due(self, ignore_stale_grad: bool) -> list[tuple[int, Parameter]]:
+        """The trained parameters, once it is certain that the whole step can be taken."""
+        due = []
         for index, param in enumerate(self._params):
             if param.grad_req == "null" or (ignore_stale_grad and param._deferred_init):
                 continue
             weights = param.list_data()
-            if len(weights) != len(work):
+            if len(weights) != len(self._contexts):
                 raise RuntimeError(
                     f"Parameter '{param.name}' has moved from {self._contexts} to "
                     f"{param.list_ctx()}: make a new Trainer"
                 )
-            for due, grad, weight in zip(work, param.list_grad(), weights, strict=True):
-                if not weight._fresh_grad:
-                    if not ignore_stale_grad:
+            # Programs count on a store to check only a parameter's first step.
+            if not (ignore_stale_grad or index in self._updated_on_kvstore):
+                for weight in weights:
+                    if not weight._fresh_grad:
                         raise UserWarning(
                             f"the gradient of '{param.name}' on {weight.context} is stale: no "
                             "backward has reached it since the last step. If the model leaves it "
                             "out on purpose, pass ignore_stale_grad=True"
                         )
-                    # Copies must stay equal, so a sum from other contexts is applied here too.
-                    if not (summed and any(copy._fresh_grad for copy in weights)):
-                        continue
-                due[0].append(index)
-                due[1].append(grad)
-                due[2].append(weight)
+            due.append((index, param))
+        return due
+
+    def _update(self, ignore_stale_grad: bool = False) -> None:
+        due = self._due(ignore_stale_grad)
+        if self._update_on_kvstore:
+            for index, param in due:
+                self._update_in_store(index, param)
+        else:
+            self._update_each_context(due)
+
+    def _update_in_store(self, index: int, param: Parameter) -> None:
+        if fresh := _fresh_gradients(param):
+            weights = param.list_data()
+            if isinstance(self._kvstore, KVStore):  # The weight may have been changed in place.
+                self._kvstore._store(index, weights[0])
+            self._kvstore.pushpull(index, fresh, out=weights, priority=-index)
+            self._updated_on_kvstore.add(index)
+            for weight in weights:
+                weight._fresh_grad = False
+
+    def _update_each_context(self, due: list[tuple[int, Parameter]]) -> None:
+        # For each context: the indices, gradients and weights.
+        work: list[tuple[list[Any], list[Any], list[Any]]] = [([], [], []) for _ in self._updaters]
+        for index, param in due:
+            weights = param.list_data()
+            # Copies must stay equal, so a sum from other contexts is applied to all of them.
+            summed = self._kvstore and any(weight._fresh_grad for weight in weights)
+            for lists, grad, weight in zip(work, param.list_grad(), weights, strict=True):
+                if summed or weight._fresh_grad:
+                    lists[0].append(index)
+                    lists[1].append(grad)
+                    lists[2].append(weight)
         for updater, (indices, grads, weights) in zip(self._updaters, work, strict=True):
             updater(indices, grads, weights)
             for weight in weights:
                 weight._fresh_grad = False
+
+
+def _fresh_gradients(param: Parameter) -> list[NDArray]:
+    """Those that a backward pass has written since the last step. The others hold old values."""
+    pairs = zip(param.list_grad(), param.list_data(), strict=True)
+    return [grad for grad, weight in pairs if weight._fresh_grad]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import warnings
 from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from typing import Any
 
-from .. import ndarray
+import numpy as np
+
+from .. import autograd, ndarray
 from ..context import Context
 from ..ndarray import NDArray
 from ._download import (  # noqa: F401
@@ -19,7 +22,15 @@ from ._download import (  # noqa: F401
     replace_file,
 )
 
-__all__ = ["check_sha1", "download", "replace_file", "split_and_load", "split_data"]
+__all__ = [
+    "check_sha1",
+    "clip_global_norm",
+    "download",
+    "replace_file",
+    "split_and_load",
+    "split_data",
+]
+_NORM_OFFSET = 1e-8  # Keeps the scale finite when every value is 0.
 
 
 def split_data(
@@ -51,6 +62,34 @@ def split_and_load(
     count = len(ctx_list)
     parts = [whole] if count == 1 else split_data(whole, count, batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
+
+
+def clip_global_norm(
+    arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True
+) -> Any:
+    """Scale `arrays` in place so that their joint 2-norm is at most `max_norm`.
+
+    Returns the norm from before. With `check_isfinite` it is a number, and there is a warning if it
+    is not finite; otherwise it is an array, and the call does not wait for it.
+    """
+    if not arrays:
+        raise AssertionError("clip_global_norm needs at least one array")
+    if not max_norm >= 0:
+        raise ValueError(f"max_norm={max_norm} must be at least 0")
+    home = arrays[0].context
+    wide = np.result_type(np.float32, *{array.dtype for array in arrays})
+    with autograd.pause():
+        norms = (ndarray.norm(array.astype(wide, copy=False)) for array in arrays)
+        total = ndarray.norm(ndarray.concat(*(norm.as_in_context(home) for norm in norms), dim=0))
+        scale = ndarray.minimum(max_norm / (total + _NORM_OFFSET), 1)
+        for array in arrays:
+            array *= scale.as_in_context(array.context).astype(array.dtype, copy=False)
+    if not check_isfinite:
+        return total
+    value = total.asscalar()
+    if not np.isfinite(value):
+        warnings.warn(f"the norm is {value}, so the clipped arrays are meaningless", stacklevel=2)
+    return value
 
 
 def shape_is_known(shape: Sequence[int] | None) -> bool:

@@ -155,7 +155,6 @@ def test_a_pickled_optimizer_leaves_the_parameters_out():
     "option",
     [
         {"kvstore": "dist_sync"},
-        {"update_on_kvstore": True},
         {"compression_params": {"type": "2bit"}},
     ],
 )

@@ -1,4 +1,5 @@
 """Layers and tools that MXNet kept apart as experimental."""
 
 from . import cnn as cnn
+from . import estimator as estimator
 from . import nn as nn

@@ -67,7 +67,7 @@ class Identity(HybridBlock):
 
 
 class SparseEmbedding(Block):
-    """An embedding with a row-sparse weight. It is refused: Sennit has no sparse arrays."""
+    """An embedding with a row-sparse weight. `Parameter` refuses that kind: use `nn.Embedding`."""
 
     def __init__(
         self,
@@ -77,9 +77,16 @@ class SparseEmbedding(Block):
         weight_initializer: _Init = None,
         **kwargs: Any,
     ) -> None:
-        raise NotImplementedError(
-            "SparseEmbedding needs row-sparse parameters, which are not supported; use nn.Embedding"
+        super().__init__(**kwargs)
+        self._kwargs = {"input_dim": input_dim, "output_dim": output_dim, "dtype": dtype}
+        storage = dict.fromkeys(("stype", "grad_stype"), "row_sparse")
+        self.weight = self.params.get(
+            "weight", shape=(input_dim, output_dim), dtype=dtype, init=weight_initializer, **storage
         )
+
+    def forward(self, x: Any) -> Any:
+        rows = self.weight.row_sparse_data(x)
+        return ndarray.Embedding(x, rows, sparse_grad=True, **self._kwargs)
 
 
 class SyncBatchNorm(BatchNorm):

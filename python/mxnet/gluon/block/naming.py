@@ -5,11 +5,11 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING
 
-from ..name import NameManager, Prefix
-from .parameter import ParameterDict
+from ...name import NameManager, Prefix
+from ..parameter import ParameterDict
 
 if TYPE_CHECKING:
-    from .block import Block
+    from .base import Block
 
 
 class _OpenScopes(threading.local):

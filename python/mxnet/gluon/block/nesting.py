@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from ..ndarray import NDArray
-from ..symbol import Symbol
+from ...ndarray import NDArray
+from ...symbol import Symbol
 
 _NONE = -1
 
