@@ -1,6 +1,6 @@
 # Finds the third-party code and defines two interface targets:
 #   sennit_headers           Sennit's include roots, fmt and the header-only libraries
-#   sennit_kernel_libraries  Highway, OpenBLAS and oneDNN
+#   sennit_kernel_libraries  Highway, OpenBLAS, oneDNN and the image codecs
 include(${CMAKE_CURRENT_LIST_DIR}/bundle.cmake)
 
 set(SENNIT_DEPS "$ENV{SENNIT_DEPS}" CACHE PATH "Prefix of the dependencies; fetched if empty")
@@ -55,6 +55,15 @@ function(sennit_link_bundled source soname)
 endfunction()
 
 sennit_link_bundled(${deps}/lib/libhwy.so libhwy-sennit.so)
+
+sennit_require_in_prefix(include/jpeglib.h include/png.h lib/libjpeg.so lib/libpng.so lib/libz.so.1)
+sennit_link_bundled(${deps}/lib/libjpeg.so libjpeg-sennit.so STRIP)
+sennit_bundle(${deps}/lib/libz.so.1 libz-sennit.so STRIP)
+sennit_link_bundled(${deps}/lib/libpng.so libpng-sennit.so STRIP
+                    PATCH --replace-needed libz.so.1 libz-sennit.so)
+foreach(name libjpeg-turbo libpng libzlib)
+  sennit_ship_licenses(${name} ${deps}/licenses/${name})
+endforeach()
 
 sennit_python_package_dir(scipy_openblas32 blas)
 target_include_directories(sennit_kernel_libraries SYSTEM INTERFACE ${blas}/include)

@@ -12,7 +12,15 @@ from pathlib import Path
 
 from rattler import VirtualPackage, install, solve
 
-SPECS = ["libhwy >=1.3,<1.5", "nlohmann_json 3.12.*", "fmt >=11,<13", "dlpack 1.*", "doctest 2.*"]
+SPECS = [
+    "libhwy >=1.3,<1.5",
+    "nlohmann_json 3.12.*",
+    "fmt >=11,<13",
+    "dlpack 1.*",
+    "doctest 2.*",
+    "libjpeg-turbo 3.*",
+    "libpng 1.6.*",
+]
 X86_SPECS = ["onednn 3.13.* threadpool_*"]
 
 

@@ -12,11 +12,13 @@ LAYERS = (
     "engine",
     "array",
     "prim",
+    "image",
     "ops",
     "symbol",
     "compile",
     "runtime",
     "io",
+    "data",
     "c_api",
 )
 HIGHEST_FOR_BACKENDS = "prim"

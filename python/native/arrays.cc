@@ -3,37 +3,15 @@
 #include <nanobind/stl/vector.h>
 
 #include "array_type.h"
+#include "bytes.h"
 #include "io/params.h"
 #include "runtime/invoke.h"
 
 namespace sennit::python {
 namespace {
 
-// The memory of a contiguous Python buffer.
-class BorrowedBytes {
- public:
-  BorrowedBytes(nb::handle owner, int flags) {
-    if (PyObject_GetBuffer(owner.ptr(), &view_, flags) != 0) throw nb::python_error();
-  }
-  BorrowedBytes(const BorrowedBytes&) = delete;
-  BorrowedBytes& operator=(const BorrowedBytes&) = delete;
-  ~BorrowedBytes() { PyBuffer_Release(&view_); }
-
-  std::span<std::byte> bytes() const {
-    return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)};
-  }
-  std::string_view text() const {
-    return {static_cast<const char*>(view_.buf), static_cast<size_t>(view_.len)};
-  }
-
- private:
-  Py_buffer view_{};
-};
-
 // A copy of the handle, which stays valid if the object is rebound while the lock is released.
 NDArray ArrayIn(nb::handle object) { return RequireTensor(object, "the argument").array; }
-
-std::string PathIn(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
 nb::object ListOrDict(NamedArrays contents) {
   nb::list list;

@@ -29,18 +29,6 @@ void Relock(PyThreadState* state) {
   }
 }
 
-void WaitWithoutLock(FunctionRef<bool()> wait_briefly) {
-  const bool holds_lock = Py_IsInitialized() != 0 && PyGILState_Check() != 0;
-  while (true) {
-    PyThreadState* state = holds_lock ? PyEval_SaveThread() : nullptr;
-    const bool done = wait_briefly();
-    if (holds_lock) Relock(state);
-    if (done) return;
-    // NOLINTNEXTLINE(bugprone-std-exception-baseclass)
-    if (holds_lock && PyErr_CheckSignals() != 0) throw Interrupted();
-  }
-}
-
 // An engine thread must never wait for the lock: its holder may be waiting for the engine.
 struct PendingReleases {
   std::mutex mutex;
@@ -78,6 +66,31 @@ void Translate(const std::exception_ptr& exception, void* /*unused*/) {
 }
 
 }  // namespace
+
+void WaitWithoutLock(FunctionRef<bool()> wait_briefly) {
+  const bool holds_lock = Py_IsInitialized() != 0 && PyGILState_Check() != 0;
+  while (true) {
+    PyThreadState* state = holds_lock ? PyEval_SaveThread() : nullptr;
+    const bool done = wait_briefly();
+    if (holds_lock) Relock(state);
+    if (done) return;
+    // NOLINTNEXTLINE(bugprone-std-exception-baseclass)
+    if (holds_lock && PyErr_CheckSignals() != 0) throw Interrupted();
+  }
+}
+
+void WithoutLock(FunctionRef<void()> work) {
+  std::exception_ptr failure;
+  WaitWithoutLock([&] {
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    return true;
+  });
+  if (failure) std::rethrow_exception(failure);
+}
 
 PackageObjects& Package() {
   static PackageObjects objects;

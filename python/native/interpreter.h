@@ -45,6 +45,11 @@ PyObject* Guarded(Body&& body) noexcept {
   }
 }
 
+// Calls `wait_briefly` without the lock until it returns true, and looks for Ctrl-C in between.
+void WaitWithoutLock(FunctionRef<bool()> wait_briefly);
+// Lets other Python threads run during `work`, which must touch no Python object.
+void WithoutLock(FunctionRef<void()> work);
+
 // Calls `release(resource)`, with the lock held, once the result is dropped on any thread.
 std::shared_ptr<void> ReleasedUnderLock(void* resource, void (*release)(void*));
 
@@ -54,6 +59,7 @@ void BindArrayType(nb::module_& m);
 void BindArrays(nb::module_& m);
 void BindAutograd(nb::module_& m);
 void BindDLPack(nb::module_& m);
+void BindData(nb::module_& m);
 void BindOperators(nb::module_& m);
 void BindSymbols(nb::module_& m);
 

@@ -20,6 +20,7 @@ NB_MODULE(_core, m) {
   BindArrays(m);
   BindAutograd(m);
   BindDLPack(m);
+  BindData(m);
   BindOperators(m);
   BindSymbols(m);
 

@@ -110,6 +110,17 @@ void InputFile::ReadAt(uint64_t offset, std::span<std::byte> bytes) const {
   }
 }
 
+OutputFile::OutputFile(const std::string& path) {
+  RequireUsable(path);
+  file_ = std::make_unique<Descriptor>(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+}
+
+OutputFile::~OutputFile() = default;
+
+void OutputFile::Append(std::string_view bytes) const { file_->Write(bytes); }
+
+void OutputFile::Close() { file_->Close(); }
+
 std::string ReadFile(const std::string& path) {
   return About(fmt::format("cannot read '{}'", Printable(path)), [&] {
     const InputFile file(path);

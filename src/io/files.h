@@ -36,6 +36,21 @@ class InputFile {
   uint64_t size_ = 0;
 };
 
+// Empties a file and then adds to it. Nothing is buffered, so a crash loses nothing that was
+// written and a forked child has nothing to write twice. Its errors give the reason alone.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+  ~OutputFile();
+
+  void Append(std::string_view bytes) const;
+  // Some file systems tell of a full disk only here.
+  void Close();
+
+ private:
+  std::unique_ptr<Descriptor> file_;
+};
+
 // Replaces the file at one stroke: after a crash, a full disk or an exception, the old file is
 // whole. A symbolic link is followed, and an existing file keeps its permissions.
 //

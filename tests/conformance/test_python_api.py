@@ -26,6 +26,7 @@ MODULES = [
     "model",
     "module",
     "optimizer",
+    "recordio",
     "registry",
     "test_utils",
     "visualization",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ._image_files import _cvimdecode, _cvimread  # noqa: F401
 from .register import populate
 
 populate(__name__)

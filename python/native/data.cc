@@ -1,0 +1,127 @@
+// Record files and image files.
+#include <nanobind/stl/string.h>
+
+#include <cstring>
+
+#include "array_type.h"
+#include "bytes.h"
+#include "image/codec.h"
+#include "io/recordio.h"
+
+namespace sennit::python {
+namespace {
+
+// The position is guarded by Python's lock.
+struct RecordCursor {
+  explicit RecordCursor(const nb::bytes& path) : file(PathIn(path)) {}
+
+  RecordReader file;
+  uint64_t position = 0;
+};
+
+nb::bytes BytesObject(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
+
+void BindRecords(nb::module_& m) {
+  nb::class_<RecordCursor>(m, "RecordReader")
+      .def(nb::init<const nb::bytes&>())
+      .def_rw("position", &RecordCursor::position)
+      // This keeps the lock, so that no two threads get the same record.
+      .def("read",
+           [](RecordCursor& self) -> nb::object {
+             if (self.position == self.file.size()) return nb::none();
+             std::string record;
+             self.position = self.file.Read(self.position, record);
+             return BytesObject(record);
+           })
+      .def("read_at", [](RecordCursor& self, uint64_t offset) {
+        std::string record;
+        WithoutLock([&] { offset = self.file.Read(offset, record); });
+        self.position = offset;
+        return BytesObject(record);
+      });
+  nb::class_<RecordWriter>(m, "RecordWriter")
+      .def("__init__",
+           [](RecordWriter* self, const nb::bytes& path) { new (self) RecordWriter(PathIn(path)); })
+      .def_prop_ro("position", &RecordWriter::position)
+      .def("write",
+           [](RecordWriter& self, nb::handle record) {
+             return self.Write(BorrowedBytes(record, PyBUF_SIMPLE).text());
+           })
+      .def("close", &RecordWriter::Close);
+  m.def("read_record_index", [](const nb::bytes& path) {
+    nb::list keys, offsets;
+    ReadRecordIndex(PathIn(path), [&](std::string_view key, uint64_t offset) {
+      const nb::object text = nb::steal(PyUnicode_DecodeUTF8(key.data(), std::ssize(key), nullptr));
+      if (!text) {
+        PyErr_Clear();
+        Fail("the key '{}' is not UTF-8", Excerpt(key));
+      }
+      keys.append(text);
+      offsets.append(offset);
+    });
+    return nb::make_tuple(keys, offsets);
+  });
+}
+
+// `flag` is OpenCV's: 0 for gray, above it for color and below it for what the file has.
+NDArray Decoded(std::string_view bytes, int flag, bool to_rgb, bool upright) {
+  const Colors colors = flag > 0 ? Colors::kColor : Colors::kAsStored;
+  const auto decoder = ImageDecoder::Open(bytes, flag == 0 ? Colors::kGray : colors);
+  const Image image = Upright(decoder->DecodeAll(), upright ? decoder->orientation() : 1);
+  if (!to_rgb) SwapRedAndBlue(image);
+  // Nothing else knows the array yet, so it needs no task.
+  NDArray array({image.size.height, image.size.width, image.channels}, DType::kUInt8, Context{});
+  for (int64_t y = 0; y < image.size.height; ++y)
+    std::memcpy(array.data() + y * image.row_length(), image.Row(y), image.row_length());
+  return array;
+}
+
+std::string Encoded(std::string_view pixels, const Shape& shape, const std::string& suffix,
+                    int quality, bool bgr) {
+  Require(shape.size() == 3 && (shape[2] == 1 || shape[2] == 3 || shape[2] == 4),
+          "an image is (height, width, channels) with 1, 3 or 4 channels, not {}", shape);
+  Require(ByteSize(shape, DType::kUInt8) == pixels.size(), "an image must be of uint8");
+  const Image image = Image::Allocate({shape[0], shape[1]}, shape[2]);
+  std::memcpy(image.data, pixels.data(), pixels.size());
+  if (bgr) SwapRedAndBlue(image);
+  if (suffix == ".png") return EncodePng(image, std::clamp(quality, 0, 9));
+  Require(suffix == ".jpg" || suffix == ".jpeg", "the format '{}' is not .jpg, .jpeg or .png",
+          Excerpt(suffix));
+  return EncodeJpeg(image, quality);
+}
+
+void BindImages(nb::module_& m) {
+  m.def("decode_image", [](nb::handle contents, int flag, bool to_rgb, bool upright) {
+    const BorrowedBytes bytes(contents, PyBUF_SIMPLE);
+    NDArray array;
+    WithoutLock([&] { array = Decoded(bytes.text(), flag, to_rgb, upright); });
+    return Wrap({array});
+  });
+  m.def("read_image", [](const nb::bytes& file, int flag, bool to_rgb) {
+    const std::string path = PathIn(file);
+    NDArray array;
+    WithoutLock([&] {
+      const std::string bytes = ReadFile(path);
+      array = About(fmt::format("cannot decode '{}'", Printable(path)),
+                    [&] { return Decoded(bytes, flag, to_rgb, false); });
+    });
+    return Wrap({array});
+  });
+  m.def("encode_image",
+        [](nb::handle pixels, nb::handle sizes, const std::string& suffix, int quality, bool bgr) {
+          const BorrowedBytes bytes(pixels, PyBUF_SIMPLE);
+          const Shape shape = ShapeFrom(sizes);
+          std::string file;
+          WithoutLock([&] { file = Encoded(bytes.text(), shape, suffix, quality, bgr); });
+          return BytesObject(file);
+        });
+}
+
+}  // namespace
+
+void BindData(nb::module_& m) {
+  BindRecords(m);
+  BindImages(m);
+}
+
+}  // namespace sennit::python

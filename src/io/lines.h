@@ -1,0 +1,55 @@
+// Text tables as people save them: with a byte-order mark, any line ending, blank lines and
+// trailing separators.
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/files.h"
+
+namespace sennit {
+
+// Holds only a part of the file at a time. Its errors do not name the file.
+class LineReader {
+ public:
+  explicit LineReader(const std::string& path);
+
+  // The next line that holds more than separators, without those at its end. It lasts until the
+  // next call.
+  std::optional<std::string_view> Next();
+  // Of the line last returned, from 1.
+  int64_t number() const { return number_; }
+  void Rewind();
+
+ private:
+  std::optional<std::string_view> NextRaw();
+
+  InputFile file_;
+  uint64_t first_offset_ = 0;
+  uint64_t offset_ = 0;  // Of the first byte that has not been buffered.
+  std::string buffer_;
+  size_t consumed_ = 0;
+  int64_t number_ = 0;
+};
+
+// Calls `use` for each line. Errors name the file and the line.
+void ForEachLine(const std::string& path, FunctionRef<void(std::string_view)> use);
+
+// Each field is stripped of the spaces and the double quotes around it.
+std::vector<std::string_view> SplitFields(std::string_view line, char separator);
+
+// Nothing unless the whole field is a number that a T can hold.
+template <class T>
+std::optional<T> NumberInField(std::string_view field) {
+  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
+  T value{};
+  const char* const begin = field.data();
+  const auto [end, error] = std::from_chars(begin, begin + field.size(), value);
+  if (error != std::errc() || end != begin + field.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace sennit
