@@ -61,6 +61,7 @@ void BindAutograd(nb::module_& m);
 void BindDLPack(nb::module_& m);
 void BindData(nb::module_& m);
 void BindOperators(nb::module_& m);
+void BindProfiler(nb::module_& m);
 void BindSymbols(nb::module_& m);
 
 }  // namespace sennit::python

@@ -22,6 +22,7 @@ NB_MODULE(_core, m) {
   BindDLPack(m);
   BindData(m);
   BindOperators(m);
+  BindProfiler(m);
   BindSymbols(m);
 
   m.def("wait_all", [] { Engine::Get().WaitForAll(); });

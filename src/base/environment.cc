@@ -11,6 +11,17 @@
 #include "base/error.h"
 
 namespace sennit {
+namespace {
+
+bool IsOff(const char* name) {
+  const std::string text = EnvironmentText(name).value_or("1");
+  if (text == "0" || text == "false" || text == "False") return true;
+  Require(text == "1" || text == "true" || text == "True", "{} must be 0 or 1, not '{}'", name,
+          text);
+  return false;
+}
+
+}  // namespace
 
 std::optional<std::string> EnvironmentText(const char* name) {
   const char* text = std::getenv(name);
@@ -33,7 +44,7 @@ bool IsDisabled(std::string_view optimization) {
   static constexpr std::array<std::string_view, 7> kKnown = {
       "inline", "layout", "epilogues", "fusion", "weight-cache", "memory-reuse", "onednn"};
   std::istringstream list(EnvironmentText("SENNIT_DISABLE").value_or(""));
-  bool disabled = false;
+  bool disabled = optimization == "onednn" && IsOff("MXNET_MKLDNN_ENABLED");
   for (std::string item; std::getline(list, item, ',');) {
     if (std::ranges::find(kKnown, item) == kKnown.end()) {
       Fail("SENNIT_DISABLE names '{}'; choose from {}", item, fmt::join(kKnown, ", "));

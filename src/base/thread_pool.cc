@@ -155,12 +155,14 @@ class Pool {
 int NumThreads() {
   static const int threads = [] {
     const auto setting = EnvironmentText("OMP_NUM_THREADS");
-    if (!setting) return static_cast<int>(AvailableCores());
+    const int most =
+        static_cast<int>(EnvironmentInteger("MXNET_OMP_MAX_THREADS", 1, INT32_MAX).value_or(INT32_MAX));
+    if (!setting) return std::min(static_cast<int>(AvailableCores()), most);
     int outermost = 0;  // OpenMP allows a list, with one count for each level of nesting.
     std::from_chars(setting->data(), setting->data() + setting->size(), outermost);
     Require(outermost >= 1 && outermost <= 4096,
             "OMP_NUM_THREADS must be an integer from 1 to 4096, not '{}'", *setting);
-    return outermost;
+    return std::min(outermost, most);
   }();
   return threads;
 }

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "engine/profiler.h"
+
 namespace sennit {
 namespace {
 
@@ -39,6 +41,7 @@ std::shared_ptr<const Block> Plan::Derive(const Derivation& derivation,
     Block packed = device_.pool().Allocate(derivation.packing->bytes);
     derivation.packing->pack(derivation.plan ? plain.data() : sources[0], packed.data());
     device_.Synchronize();
+    if (auto* timer = profiler::TaskTimer::Current()) timer->Lap("pack_weights");
     return packed;
   };
 
@@ -61,6 +64,7 @@ void Plan::Execute(std::span<std::byte* const> inputs, std::span<std::byte* cons
     if (location.area == Location::Area::kArena) return arena.data() + location.index;
     return (location.area == Location::Area::kInput ? inputs : outputs)[location.index];
   };
+  profiler::TaskTimer* const timer = profiler::TaskTimer::Current();
   for (const Step& step : steps_) {
     Addresses in;
     Addresses out;
@@ -68,6 +72,7 @@ void Plan::Execute(std::span<std::byte* const> inputs, std::span<std::byte* cons
     for (const Location& output : step.outputs) out.push_back(address(output));
     try {
       step.run({in, out, address(step.scratch), settings});
+      if (timer != nullptr) timer->Lap(step.label ? std::string_view(*step.label) : "a graph");
     } catch (const std::exception&) {
       device_.Synchronize();  // Earlier kernels may still be using the arena.
       RethrowAbout(step.label ? *step.label : "a graph");

@@ -11,6 +11,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
+#include "device/observer.h"
 
 namespace sennit {
 namespace {
@@ -92,6 +93,9 @@ Device& DeviceFor(Context context) {
 int NumGpus() { return static_cast<int>(Gpus().size()); }
 
 void CopyBytes(Device& to_device, void* to, Device& from_device, const void* from, size_t bytes) {
+  using Clock = std::chrono::steady_clock;
+  DeviceObserver* const observer = device_observer.load(std::memory_order_acquire);
+  const Clock::time_point start = observer != nullptr ? Clock::now() : Clock::time_point();
   if (&to_device == &from_device) {
     to_device.CopyWithin(to, from, bytes);
     to_device.Synchronize();
@@ -105,7 +109,9 @@ void CopyBytes(Device& to_device, void* to, Device& from_device, const void* fro
     const Block staging = HostDevice().pool().Allocate(bytes);
     CopyBytes(HostDevice(), staging.data(), from_device, from, bytes);
     CopyBytes(to_device, to, HostDevice(), staging.data(), bytes);
+    return;
   }
+  if (observer != nullptr) observer->Copied(to_device, from_device, start);
 }
 
 }  // namespace sennit

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "device/observer.h"
 
 namespace sennit {
 namespace {
@@ -16,6 +17,13 @@ size_t ClassOf(size_t bytes) {
 }
 
 size_t BytesOf(size_t size_class) { return (4 + size_class % 4) << (size_class / 4); }
+
+// Releases the pool's lock, which the observer must not be called under.
+void ReportUsage(const MemoryPool& pool, std::unique_lock<std::mutex>& lock, size_t in_use) {
+  lock.unlock();
+  if (DeviceObserver* observer = device_observer.load(std::memory_order_acquire))
+    observer->MemoryChanged(pool, in_use);
+}
 
 }  // namespace
 
@@ -31,6 +39,7 @@ Block MemoryPool::Allocate(size_t bytes) {
     idle.pop_back();
     usage_.idle -= rounded;
     CountInUse(rounded);
+    ReportUsage(*this, lock, usage_.in_use);
     return block;
   }
   const size_t needed = usage_.in_use + rounded;
@@ -47,6 +56,7 @@ Block MemoryPool::Allocate(size_t bytes) {
           usage_.in_use);
   block.data_ = static_cast<std::byte*>(memory);
   CountInUse(rounded);
+  ReportUsage(*this, lock, usage_.in_use);
   return block;
 }
 
@@ -57,7 +67,7 @@ void MemoryPool::CountInUse(size_t bytes) {
 
 void MemoryPool::Recycle(void* memory, size_t size_class) noexcept {
   const size_t bytes = BytesOf(size_class);
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   usage_.in_use -= bytes;
   try {
     idle_[size_class].push_back(memory);
@@ -65,6 +75,7 @@ void MemoryPool::Recycle(void* memory, size_t size_class) noexcept {
   } catch (const std::bad_alloc&) {
     source_.Return(memory, bytes);
   }
+  ReportUsage(*this, lock, usage_.in_use);
 }
 
 void MemoryPool::Trim() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/engine.h"
+#include "engine/profiler.h"
 
 namespace sennit {
 namespace {
@@ -60,6 +61,7 @@ void Execute(const Program& program, std::span<NDArray> inputs, std::span<NDArra
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i]) RequireFitsOutput(program, i, outputs[i]);
   }
+  const profiler::Submission submission(program.name());
   const Plan& plan = program.PlanFor(SeparateOverlaps(program, inputs, outputs));
 
   Access access{.device = &DeviceFor(program.context())};
@@ -75,12 +77,17 @@ void Execute(const Program& program, std::span<NDArray> inputs, std::span<NDArra
     access.bytes += outputs[i].bytes();
   }
   Engine& engine = Engine::Get();
-  if (engine.TryRunInline(access, [&] { plan.Run(inputs, outputs, settings); })) return;
+  const auto run = [&] {
+    const profiler::TaskTimer timer(submission.ticket(), *access.device);
+    plan.Run(inputs, outputs, settings);
+  };
+  if (engine.TryRunInline(access, run)) return;
 
   std::vector<NDArray> arrays(inputs.begin(), inputs.end());
   arrays.insert(arrays.end(), outputs.begin(), outputs.end());
   engine.Push(access, [owner = program.shared_from_this(), &plan, arrays = std::move(arrays),
-                       count = inputs.size(), settings] {
+                       count = inputs.size(), settings, ticket = submission.ticket(), device = access.device] {
+    const profiler::TaskTimer timer(ticket, *device);
     plan.Run(std::span(arrays).first(count), std::span(arrays).subspan(count), settings);
   });
 }

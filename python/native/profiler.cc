@@ -1,0 +1,37 @@
+// The profiler's part of the module. python/mxnet/profiler.py checks the arguments.
+#include "engine/profiler.h"
+
+#include <nanobind/stl/string.h>
+
+#include "interpreter.h"
+
+namespace sennit::python {
+
+void BindProfiler(nb::module_& m) {
+  profiler::ReadEnvironment();
+  m.def(
+      "configure_profiler",
+      [](const nb::bytes& filename, bool symbolic, bool imperative, bool memory, bool api,
+         bool aggregate, bool continuous_dump, double dump_period) {
+        profiler::Configure({std::string(filename.c_str(), filename.size()), symbolic, imperative,
+                             memory, api, aggregate, continuous_dump, dump_period});
+      });
+  m.def("run_profiler", profiler::SetRunning);
+  m.def("pause_profiler", profiler::SetPaused);
+  m.def("dump_profile", profiler::Dump);
+  m.def("summarize_profile", [](bool as_json, int column, bool ascending, bool reset) {
+    const std::string text = profiler::Summarize(
+        as_json, {static_cast<profiler::Summary::Column>(column), ascending}, reset);
+    return nb::bytes(text.data(), text.size());
+  });
+  m.def("profiler_clock",
+        [] { return int64_t{profiler::Clock::now().time_since_epoch().count()}; });
+  m.def("record_span", [](std::string category, std::string name, int64_t start) {
+    profiler::RecordSpan(std::move(category), std::move(name),
+                         profiler::Clock::time_point(profiler::Clock::duration(start)));
+  });
+  m.def("record_counter", profiler::RecordCounter);
+  m.def("record_marker", profiler::RecordMarker);
+}
+
+}  // namespace sennit::python
