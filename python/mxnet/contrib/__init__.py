@@ -1,7 +1,16 @@
-"""The older home of `mx.nd.contrib` and `mx.sym.contrib`."""
+"""Extras, and the older home of `mx.nd.contrib` and `mx.sym.contrib`."""
 
 from . import autograd, ndarray, symbol
 from . import ndarray as nd
 from . import symbol as sym
 
 __all__ = ["autograd", "nd", "ndarray", "sym", "symbol"]
+
+
+def __getattr__(name: str) -> object:
+    """Imports the larger extras at their first use."""
+    if name not in ("svrg_optimization", "tensorboard", "text"):
+        raise AttributeError(f"module 'mxnet.contrib' has no attribute {name!r}")
+    import importlib
+
+    return importlib.import_module(f"mxnet.contrib.{name}")
