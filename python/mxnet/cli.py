@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from . import _core, ndarray, symbol
+from . import _core, _diagnose, ndarray, symbol
 from .base import MXNetError
 from .libinfo import PACKAGE
 
@@ -45,6 +45,9 @@ def main() -> None:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("info", help="describe this installation").set_defaults(
         run=show_installation
+    )
+    commands.add_parser("diagnose", help="print what a bug report needs").set_defaults(
+        run=lambda _: print(_diagnose.report())
     )
     commands.add_parser("flags", help="print the compiler flags for the C API").set_defaults(
         run=show_compiler_flags

@@ -1,0 +1,92 @@
+"""The report of `sennit diagnose`. It contacts no host, and shows no secret."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import sys
+from collections.abc import Callable
+from importlib import metadata
+
+from . import _core, libinfo, runtime
+from .base import MXNetError
+
+_PACKAGES = re.compile(r"numpy|scipy|pillow|torch|onnx.*|gluon.*|opencv.*|(.*-)?mxnet(-.*)?")
+_VARIABLES = re.compile(
+    r"(MXNET|SENNIT|DMLC|OMP|KMP|MKL|OPENBLAS|ONEDNN|DNNL|CUDA|NCCL|HF)_.*"
+    r"|LD_LIBRARY_PATH|LD_PRELOAD|PYTHONPATH"
+)
+_SECRET = re.compile(r"TOKEN|KEY|SECRET|PASS|AUTH|CREDENTIAL")
+_VECTOR_FLAGS = re.compile(r"sse4.*|avx.*|amx.*|fma|f16c|asimd.*|sve.*|bf16|i8mm")
+
+
+def _answer(question: Callable[[], object]) -> object:
+    """A bad setting is just what the report should show, so it must not end it."""
+    try:
+        return question()
+    except MXNetError as error:
+        return f"error: {error}"
+
+
+def _versions() -> dict[str, object]:
+    installed = {str(each.name).lower(): each for each in metadata.distributions()}
+    return {
+        "Sennit": _core.version,
+        "MXNet API": libinfo.__version__,
+        "package": libinfo.PACKAGE,
+        "Python": f"{platform.python_version()} ({sys.executable})",
+        "system": platform.platform(),
+        **{
+            name: installed[name].version for name in sorted(installed) if _PACKAGES.fullmatch(name)
+        },
+    }
+
+
+def _features() -> dict[str, object]:
+    features = runtime.feature_list()
+    return {
+        "on": " ".join(each.name for each in features if each.enabled),
+        "off": " ".join(each.name for each in features if not each.enabled),
+    }
+
+
+def _cpu() -> dict[str, object]:
+    described = runtime._describe_cpu()
+    flags = described.get("flags", described.get("Features", "")).split()
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return {
+        "model": described.get("model name", platform.machine()),
+        "instructions": " ".join(filter(_VECTOR_FLAGS.fullmatch, flags)),
+        "cores": f"{len(os.sched_getaffinity(0))} of {os.cpu_count()} allowed",
+        "threads": _answer(_core.num_threads),
+        "memory": f"{memory / 2**30:.1f} GiB",
+    }
+
+
+def _gpus() -> dict[str, object]:
+    backend = "simulated" if os.environ.get("SENNIT_SIM_GPUS") else "none"
+    return {"count": _answer(_core.num_gpus), "backend": backend}
+
+
+def _variables() -> dict[str, object]:
+    return {
+        # A URL may hold a password before its host, or a signature in its query.
+        name: "(hidden)" if _SECRET.search(name) else re.sub(r"(?<=://).*@|\?.*", "(hidden)", value)
+        for name, value in sorted(os.environ.items())
+        if _VARIABLES.fullmatch(name)
+    }
+
+
+def report() -> str:
+    sections = {
+        "Versions": _versions(),
+        "Features": _features(),
+        "CPU": _cpu(),
+        "GPUs": _gpus(),
+        "Environment": _variables(),
+    }
+    return "\n\n".join(
+        "\n".join([title, *(f"  {name}: {value}" for name, value in facts.items())])
+        for title, facts in sections.items()
+    )

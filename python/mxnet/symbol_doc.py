@@ -1,0 +1,15 @@
+"""A helper that MXNet's tutorials use."""
+
+from typing import Any
+
+from .symbol import Symbol
+
+
+class SymbolDoc:
+    @staticmethod
+    def get_output_shape(sym: Symbol, **input_shapes: Any) -> dict[str, tuple[int, ...]]:
+        """The shape of each output, by its name."""
+        shapes = sym.infer_shape(**input_shapes)[1]
+        if shapes is None:
+            raise ValueError(f"the shapes of {list(input_shapes)} do not settle the outputs")
+        return dict(zip(sym.list_outputs(), shapes, strict=True))
