@@ -9,13 +9,12 @@ namespace sennit::python {
 
 void BindProfiler(nb::module_& m) {
   profiler::ReadEnvironment();
-  m.def(
-      "configure_profiler",
-      [](const nb::bytes& filename, bool symbolic, bool imperative, bool memory, bool api,
-         bool aggregate, bool continuous_dump, double dump_period) {
-        profiler::Configure({std::string(filename.c_str(), filename.size()), symbolic, imperative,
-                             memory, api, aggregate, continuous_dump, dump_period});
-      });
+  m.def("configure_profiler",
+        [](const nb::bytes& filename, bool symbolic, bool imperative, bool memory, bool api,
+           bool aggregate, bool continuous_dump, double dump_period) {
+          profiler::Configure({std::string(filename.c_str(), filename.size()), symbolic, imperative,
+                               memory, api, aggregate, continuous_dump, dump_period});
+        });
   m.def("run_profiler", profiler::SetRunning);
   m.def("pause_profiler", profiler::SetPaused);
   m.def("dump_profile", profiler::Dump);

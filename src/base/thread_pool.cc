@@ -155,8 +155,8 @@ class Pool {
 int NumThreads() {
   static const int threads = [] {
     const auto setting = EnvironmentText("OMP_NUM_THREADS");
-    const int most =
-        static_cast<int>(EnvironmentInteger("MXNET_OMP_MAX_THREADS", 1, INT32_MAX).value_or(INT32_MAX));
+    const int most = static_cast<int>(
+        EnvironmentInteger("MXNET_OMP_MAX_THREADS", 1, INT32_MAX).value_or(INT32_MAX));
     if (!setting) return std::min(static_cast<int>(AvailableCores()), most);
     int outermost = 0;  // OpenMP allows a list, with one count for each level of nesting.
     std::from_chars(setting->data(), setting->data() + setting->size(), outermost);

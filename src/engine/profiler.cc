@@ -86,7 +86,6 @@ class Recorder final : public DeviceObserver {
       // If the old file cannot be written, its events go to the new one.
       Quietly([&] { WriteEvents(); });
       file_ = TraceFile(config.filename);
-      is_finished_ = false;
     }
     const std::scoped_lock lock(mutex_);
     config_ = config;
@@ -116,11 +115,10 @@ class Recorder final : public DeviceObserver {
     const std::scoped_lock file_lock(file_mutex_);
     std::unique_lock lock(mutex_);
     running_ &= !finished;
+    is_finished_ |= finished;
     Publish();
     lock.unlock();
-    // A trace that is finished stays until there is something to replace it with.
-    if (!WriteEvents() && !is_finished_) file_.Append({});
-    is_finished_ |= finished;
+    if (!WriteEvents()) file_.Append({});
     lock.lock();
     return std::exchange(left_out_, 0);
   }
@@ -235,6 +233,7 @@ class Recorder final : public DeviceObserver {
   void Publish() {
     detail::may_be_recording = is_recording();
     device_observer = is_recording() ? this : nullptr;
+    if (running_ && std::exchange(is_finished_, false)) must_start_anew_ = true;
     wake_dumper_.notify_all();
     if (!running_ || !config_.continuous_dump || has_dumper_) return;
     std::thread([this] { DumpPeriodically(); }).detach();
@@ -263,9 +262,9 @@ class Recorder final : public DeviceObserver {
     std::unique_lock lock(mutex_);
     std::deque<Event> events = std::exchange(events_, {});
     const size_t bytes = buffered_bytes_;
+    if (std::exchange(must_start_anew_, false)) file_ = TraceFile(file_.path());
     lock.unlock();
     if (events.empty()) return false;
-    if (std::exchange(is_finished_, false)) file_ = TraceFile(file_.path());
     try {
       file_.Append(events);
     } catch (const std::exception&) {
@@ -303,7 +302,6 @@ class Recorder final : public DeviceObserver {
 
   std::mutex file_mutex_;  // Taken before `mutex_`.
   TraceFile file_{Config().filename};
-  bool is_finished_ = false;
   bool has_exited_ = false;
 
   std::mutex mutex_;
@@ -311,6 +309,9 @@ class Recorder final : public DeviceObserver {
   Config config_;
   bool running_ = false;
   bool paused_ = false;
+  // Tasks that were pending still add to a finished trace. Only a new run replaces it.
+  bool is_finished_ = false;
+  bool must_start_anew_ = false;
   bool has_dumper_ = false;
   bool has_summary_ = false;
   std::deque<Event> events_;

@@ -86,7 +86,8 @@ void Execute(const Program& program, std::span<NDArray> inputs, std::span<NDArra
   std::vector<NDArray> arrays(inputs.begin(), inputs.end());
   arrays.insert(arrays.end(), outputs.begin(), outputs.end());
   engine.Push(access, [owner = program.shared_from_this(), &plan, arrays = std::move(arrays),
-                       count = inputs.size(), settings, ticket = submission.ticket(), device = access.device] {
+                       count = inputs.size(), settings, ticket = submission.ticket(),
+                       device = access.device] {
     const profiler::TaskTimer timer(ticket, *device);
     plan.Run(std::span(arrays).first(count), std::span(arrays).subspan(count), settings);
   });

@@ -68,7 +68,7 @@ def test_times_lie_within_the_time_that_passed(start):
 
 
 def test_a_trace_names_nodes_and_devices(start):
-    net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, name="it's \"é\"")
+    net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, name='it\'s "é"')
     executor = net.simple_bind(mx.gpu(1), data=(1, 2))
     path = start()
     executor.forward()[0].asnumpy()
@@ -79,7 +79,7 @@ def test_a_trace_names_nodes_and_devices(start):
     begin, end = (each for each in trace if each["name"] == "FullyConnected")
     assert (begin["ph"], end["ph"], tracks[begin["pid"]]) == ("B", "E", "gpu/1")
     assert begin["ts"] < end["ts"]
-    assert begin["args"] == {"node": "it's \"é\""}
+    assert begin["args"] == {"node": 'it\'s "é"'}
     assert {"CopyGPU2CPU", "Memory: gpu/1"} <= names(path)
 
 
@@ -170,7 +170,10 @@ def test_threads_lose_nothing(start):
     in_threads(work)
     assert counts()["sin"] == totals("d")["n"]["Total"] == 800
     profiler.dump()
-    assert sum(each.get("cat") == "operator" and each["name"] == "sin" for each in events(path)) == 1600
+    assert (
+        sum(each.get("cat") == "operator" and each["name"] == "sin" for each in events(path))
+        == 1600
+    )
 
 
 def test_a_trace_grows_until_it_is_finished(start):
@@ -187,6 +190,17 @@ def test_a_trace_grows_until_it_is_finished(start):
     nd.tan(x).wait_to_read()
     profiler.dump()
     assert names(path) & {"sin", "cos", "tan"} == {"tan"}
+
+
+def test_pending_work_adds_to_a_finished_trace(start):
+    x = nd.ones((700, 700))
+    path = start()
+    nd.sin(nd.ones(1)).wait_to_read()
+    nd.dot(x, x)
+    profiler.dump()
+    nd.waitall()
+    profiler.dump()
+    assert {"sin", "dot"} <= names(path)
 
 
 def test_continuous_dumps_need_no_call(start):

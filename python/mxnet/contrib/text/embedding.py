@@ -134,7 +134,9 @@ class _TokenEmbedding(Vocabulary):
         fetched = gluon_utils.download(
             cls._get_pretrained_file_url(pretrained_file_name),
             os.path.join(folder, name),
-            sha1_hash=digest if name == pretrained_file_name else cls.pretrained_archive_name_sha1.get(name),
+            sha1_hash=digest
+            if name == pretrained_file_name
+            else cls.pretrained_archive_name_sha1.get(name),
         )
         if name != pretrained_file_name:
             _extract(fetched, path, digest)
