@@ -1,18 +1,18 @@
 #include "io/params.h"
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 #include <span>
 
 #include "base/error.h"
+#include "io/byte_reader.h"
 #include "io/files.h"
+#include "io/npz.h"
 #include "io/safetensors.h"
+#include "io/zip.h"
 
 namespace sennit {
 namespace {
-
-static_assert(std::endian::native == std::endian::little, "the format is little-endian");
 
 constexpr uint64_t kListMagic = 0x112;
 // A record starts with its revision. Any other number there is the rank of a V0 record.
@@ -20,38 +20,6 @@ constexpr uint32_t kV1 = 0xF993FAC8;  // 64-bit sizes.
 constexpr uint32_t kV2 = 0xF993FAC9;  // Adds the storage type.
 constexpr uint32_t kV3 = 0xF993FACA;  // NumPy's shapes: rank 0 is a scalar and -1 is unknown.
 enum Storage : int8_t { kDense, kRowSparse, kCsr };
-
-// A position in bytes that are in memory or in a file.
-class Reader {
- public:
-  using ReadAt = FunctionRef<void(uint64_t, std::span<std::byte>)>;
-
-  Reader(uint64_t size, ReadAt read_at) : size_(size), read_at_(read_at) {}
-
-  uint64_t remaining() const { return size_ - position_; }
-  void Fill(uint64_t offset, std::span<std::byte> bytes) const { read_at_(offset, bytes); }
-
-  // Returns the offset of what it passes over.
-  uint64_t Skip(uint64_t count, std::string_view what) {
-    Require(count <= remaining(),
-            "the data is cut short: {} bytes are needed for {}, and {} remain", count, what,
-            remaining());
-    position_ += count;
-    return position_ - count;
-  }
-
-  template <class T>
-  T Read(std::string_view what) {
-    T value{};
-    Fill(Skip(sizeof value, what), std::as_writable_bytes(std::span(&value, 1)));
-    return value;
-  }
-
- private:
-  uint64_t size_;
-  uint64_t position_ = 0;
-  ReadAt read_at_;
-};
 
 // An array whose values are known to be there, and have not been read.
 struct Record {
@@ -62,7 +30,7 @@ struct Record {
 };
 
 template <class Size>
-Shape ReadSizes(Reader& reader, int64_t rank) {
+Shape ReadSizes(ByteReader& reader, int64_t rank) {
   Require(rank >= 0 && rank <= int64_t{kMaxRank}, "{} is not a possible number of axes", rank);
   Shape shape;
   for (int64_t i = 0; i < rank; ++i) shape.push_back(reader.Read<Size>("a size"));
@@ -70,7 +38,7 @@ Shape ReadSizes(Reader& reader, int64_t rank) {
 }
 
 // Gives nothing for a placeholder.
-std::optional<Shape> ReadShape(Reader& reader, uint32_t revision) {
+std::optional<Shape> ReadShape(ByteReader& reader, uint32_t revision) {
   if (revision < kV1 || revision > kV3) {
     Require(revision <= kMaxRank, "{:#x} is not the start of an array record", revision);
     if (revision == 0) return std::nullopt;
@@ -88,14 +56,14 @@ std::optional<Shape> ReadShape(Reader& reader, uint32_t revision) {
   return shape;
 }
 
-Context ReadContext(Reader& reader) {
+Context ReadContext(ByteReader& reader) {
   const auto type = reader.Read<int32_t>("the device type");
   const auto id = reader.Read<int32_t>("the device number");
   const Context saved = Context::FromNumbers(type, std::max(id, 0));
   return saved.is_host() || saved.id >= NumGpus() ? Context{} : saved;
 }
 
-std::optional<Record> ScanRecord(Reader& reader) {
+std::optional<Record> ScanRecord(ByteReader& reader) {
   std::optional<Shape> shape = ReadShape(reader, reader.Read<uint32_t>("the start of a record"));
   if (!shape) return std::nullopt;
   const Context context = ReadContext(reader);
@@ -104,7 +72,7 @@ std::optional<Record> ScanRecord(Reader& reader) {
   return Record{std::move(*shape), dtype, context, offset};
 }
 
-NDArray ReadValues(const Reader& reader, const std::optional<Record>& record) {
+NDArray ReadValues(const ByteReader& reader, const std::optional<Record>& record) {
   if (!record) return {};
   NDArray array(record->shape, record->dtype, Context{});
   // No task can hold an array that was made just now.
@@ -113,35 +81,25 @@ NDArray ReadValues(const Reader& reader, const std::optional<Record>& record) {
   return array.Copy(record->context);
 }
 
-void ReadListHeader(Reader& reader) {
+void ReadListHeader(ByteReader& reader) {
   Require(reader.remaining() > 0, "it is empty");
   const auto magic = reader.Read<uint64_t>("the header");
-  constexpr uint16_t kZipMagic = 0x4B50;
-  Require(static_cast<uint16_t>(magic) != kZipMagic,
-          "it is a zip archive, as MXNet 2.0, NumPy and PyTorch write, not a list of arrays");
   Require(magic == kListMagic, "it is not a list of arrays: it starts with {:#018x}, not {:#x}",
           magic, kListMagic);
   reader.Skip(sizeof(uint64_t), "the header");
 }
 
-std::vector<std::string> ReadNames(Reader& reader, uint64_t array_count) {
+std::vector<std::string> ReadNames(ByteReader& reader, uint64_t array_count) {
   const auto count = reader.Read<uint64_t>("the number of names");
   Require(count == 0 || count == array_count, "it has {} names for {} arrays", count, array_count);
   std::vector<std::string> names;
-  while (names.size() < count) {
-    const auto length = reader.Read<uint64_t>("the length of a name");
-    const uint64_t offset = reader.Skip(length, "a name");
-    reader.Fill(offset, std::as_writable_bytes(std::span(names.emplace_back(length, '\0'))));
-  }
+  while (names.size() < count)
+    names.push_back(reader.ReadText(reader.Read<uint64_t>("the length of a name"), "a name"));
   return names;
 }
 
 // Checks the whole structure before it takes memory for any array.
-NamedArrays ReadList(Reader reader) {
-  const auto source = [&](uint64_t offset, std::span<std::byte> part) {
-    reader.Fill(offset, part);
-  };
-  if (IsSafetensors(reader.remaining(), source)) return ReadSafetensors(reader.remaining(), source);
+NamedArrays ReadList(ByteReader reader) {
   ReadListHeader(reader);
   const auto count = reader.Read<uint64_t>("the number of arrays");
   Require(count <= reader.remaining() / sizeof(uint32_t),
@@ -155,6 +113,14 @@ NamedArrays ReadList(Reader reader) {
   NamedArrays contents{.names = ReadNames(reader, count)};
   for (const auto& record : records) contents.arrays.push_back(ReadValues(reader, record));
   return contents;
+}
+
+NamedArrays ReadAnyFormat(const ByteReader& file) {
+  const auto source = [&](uint64_t offset, std::span<std::byte> part) { file.Fill(offset, part); };
+  if (IsSafetensors(file.remaining(), source)) return ReadSafetensors(file.remaining(), source);
+  if (IsZip(file)) return ReadNpz(file);
+  if (IsNpy(file)) return {.arrays = {ReadNpy(file)}};
+  return ReadList(file);
 }
 
 auto ReadingFrom(std::string_view bytes) {
@@ -195,13 +161,13 @@ NamedArrays LoadArrays(const std::string& path) {
     const auto read_at = [&](uint64_t offset, std::span<std::byte> part) {
       file.ReadAt(offset, part);
     };
-    return ReadList({file.size(), read_at});
+    return ReadAnyFormat({file.size(), read_at});
   });
 }
 
 NamedArrays ParseArrays(std::string_view bytes) {
   return About("cannot load arrays from the buffer",
-               [&] { return ReadList({bytes.size(), ReadingFrom(bytes)}); });
+               [&] { return ReadAnyFormat({bytes.size(), ReadingFrom(bytes)}); });
 }
 
 void SaveArrays(const std::string& path, const NamedArrays& contents) {
@@ -240,7 +206,7 @@ std::string ArrayToBytes(const NDArray& array) {
 NDArray ArrayFromBytes(std::string_view bytes) {
   return About("cannot load an array from the buffer", [&] {
     const auto read_at = ReadingFrom(bytes);
-    Reader reader(bytes.size(), read_at);
+    ByteReader reader(bytes.size(), read_at);
     const std::optional<Record> record = ScanRecord(reader);
     return ReadValues(reader, record);
   });

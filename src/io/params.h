@@ -16,9 +16,10 @@ struct NamedArrays {
   std::vector<std::string> names;
 };
 
-// These read every revision of the format. An array goes to the GPU it was saved from if that
-// exists, and otherwise to cpu(0). Only a record saved in NumPy shape mode can have no axes.
-// Damage is reported before memory is taken for any array.
+// These read every revision of the format, and the zip archives and .npy files of MXNet 2.0. An
+// array goes to the GPU it was saved from if that exists, and otherwise to cpu(0). Only an array
+// saved in NumPy shape mode can have no axes. Damage to the structure is reported before memory is
+// taken for any array.
 NamedArrays LoadArrays(const std::string& path);
 NamedArrays ParseArrays(std::string_view bytes);
 
