@@ -141,9 +141,13 @@ class Interpolation final : public Primitive {
   Value Gradient(Builder& b, const GradientArgs& args, size_t input) const override {
     if (input >= kFirstOffsets) return {};
     const auto wanted = static_cast<Part>(input < computed_ ? input : input + 1);
-    std::vector<Value> inputs(args.inputs.begin(), args.inputs.end());
-    inputs.insert(inputs.begin() + computed_, args.cotangent);
-    inputs.erase(inputs.begin() + wanted);
+    std::vector<Value> inputs;
+    for (const Part part : {kTable, kResult, kFirstWeights, kSecondWeights}) {
+      if (part != wanted)
+        inputs.push_back(part == computed_ ? args.cotangent : args.inputs[InputOf(part, computed_)]);
+    }
+    for (const size_t offsets : {kFirstOffsets, kSecondOffsets})
+      inputs.push_back(args.inputs[offsets]);
     return b.Apply(std::make_shared<const Interpolation>(wanted, args.inputs[input].shape()),
                    inputs);
   }

@@ -1,0 +1,20 @@
+// Means over the bins of regions in channels-last images, in float32 or float64. Results have the
+// shape (regions, rows, columns, channels), and only the images get a gradient. A region that names
+// no image, or is not finite, gives 0.
+#pragma once
+
+#include "prim/regions.h"
+
+namespace sennit {
+
+// `images` is (batch, groups, groups, height, width, channels): each bin reads the image of the
+// group that it lies in. A region is (image, left, top, right, bottom), and a bin covers every pixel
+// that it touches.
+Value GroupedBinMeans(Value images, Value regions, RegionGrid grid);
+
+// `images` is (batch, height, width, channels). A region is (image, x, y, width, height, degrees),
+// about its center. A bin has `samples` bilinear samples along each axis or, if that is not
+// positive, one for each pixel.
+Value RotatedBinMeans(Value images, Value regions, RegionGrid grid, int64_t samples);
+
+}  // namespace sennit
