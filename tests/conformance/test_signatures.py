@@ -1,4 +1,4 @@
-"""Every operator has the oracle's parameters, in its order and with its defaults."""
+"""The registry has the oracle's operators, with their aliases, parameters and defaults."""
 
 import ast
 import re
@@ -6,13 +6,32 @@ import re
 import pytest
 from probes import signatures
 
-from mxnet._core import find_operator
-from operators.selection import each_record
+from mxnet._core import find_operator, list_operators
 
 # These aliases serve `mx.np`, `mx.npx` and `mx.nd.sparse`.
 OTHER_FRONT_ENDS = ("_np", "_sparse_")
+# Why operators of the oracle may be absent, and patterns for their whole names.
+ABSENT = {
+    "gradients are not operators in Sennit": [r".*_backward.*", "_NoGradient"],
+    "they serve mx.np and mx.npx": [r"_np[ix]?_.*"],
+    "they serve sparse arrays": [
+        r"_contrib_(SparseEmbedding|getnnz)",
+        r"_scatter_(elemwise_div|minus_scalar|plus_scalar)",
+        r"_sparse_retain|_square_sum|cast_storage",
+    ],
+    "they work on graphs held in sparse arrays": [r"_contrib_(dgl_.*|edge_id)"],
+    "they serve quantized and fused models": [
+        r"_contrib_((de|re)?quantize.*|calibrate_entropy|intgemm_.*)",
+        r"_sg_mkldnn_.*",
+    ],
+    "they stand for objects in MXNet's process, which no file can hold": [
+        r"_CachedOp|_CachedOpThreadSafe|_CustomFunction|_NDArray|_Native"
+    ],
+    "every call of it fails in MXNet 1.9.1": ["_imdecode"],
+}
 # Inputs that the oracle's graphs have, and its signatures leave out.
-UNLISTED_STATES = {
+UNLISTED_INPUTS = {
+    "_CrossDeviceCopy": ["data"],
     "BatchNorm_v1": ["moving_mean", "moving_var"],
     "IdentityAttachKLSparseReg": ["moving_avg"],
 }
@@ -31,7 +50,11 @@ MISLISTED = {
         ("ctx", ""),
         ("dtype", "float32"),
     ],
+    # The oracle can take the last three only from `out`.
+    "_set_value": [("src", "required"), ("shape", ()), ("ctx", ""), ("dtype", "float32")],
 }
+
+each_operator = pytest.mark.parametrize("operator", sorted(list_operators()))
 
 
 @pytest.fixture(scope="module")
@@ -55,32 +78,41 @@ def value_of(default):
     return None if value is None else float(f"{value:.6g}")
 
 
-@each_record
-def test_inputs(registered, record):
-    wanted = [pair for pair in registered[record.name][1] if is_input(pair[1])]
-    names = [name for name, _ in wanted] + UNLISTED_STATES.get(record.name, [])
-    assert list(find_operator(record.name).inputs) == names
+def test_no_operator_is_missing(registered):
+    patterns = [pattern for group in ABSENT.values() for pattern in group]
+    missing = {name for name, _ in registered.values()} - set(list_operators())
+    unexplained = [name for name in missing if not re.fullmatch("|".join(patterns), name)]
+    assert sorted(unexplained) == []
+    outdated = [each for each in patterns if not any(re.fullmatch(each, name) for name in missing)]
+    assert outdated == []
 
 
-@each_record
-def test_attributes(registered, record):
+@each_operator
+def test_inputs(registered, operator):
+    wanted = [pair for pair in registered[operator][1] if is_input(pair[1])]
+    names = [name for name, _ in wanted] + UNLISTED_INPUTS.get(operator, [])
+    assert list(find_operator(operator).inputs) == names
+
+
+@each_operator
+def test_attributes(registered, operator):
     wanted = []
-    for name, description in registered[record.name][1]:
+    for name, description in registered[operator][1]:
         if not is_input(description):
             default = re.search(r"optional, default=(.*)", description)
             wanted.append((name, value_of(default[1]) if default else "required"))
-    wanted = MISLISTED.get(record.name, wanted)
+    wanted = MISLISTED.get(operator, wanted)
     ours = [
         (each.name, "required" if each.default is None else value_of(each.default))
-        for each in find_operator(record.name).attributes
+        for each in find_operator(operator).attributes
     ]
     # A variadic operator's function counts its inputs for the caller.
     assert [p for p in ours if p[0] != "num_args"] == [p for p in wanted if p[0] != "num_args"]
 
 
-@each_record
-def test_aliases(registered, record):
-    theirs = {alias for alias, (name, _) in registered.items() if name == record.name}
-    ours = {record.name, *find_operator(record.name).aliases}
+@each_operator
+def test_aliases(registered, operator):
+    theirs = {alias for alias, (name, _) in registered.items() if name == operator}
+    ours = {operator, *find_operator(operator).aliases}
     assert {alias for alias in theirs if not alias.startswith(OTHER_FRONT_ENDS)} <= ours
     assert ours & registered.keys() <= theirs
