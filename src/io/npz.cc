@@ -60,7 +60,8 @@ class StoredArray {
     ByteReader reader = file.After(kNpyMark.size(), kWhat);
     const int version = reader.Read<std::array<uint8_t, 2>>(kWhat)[0];
     Require(version >= 1 && version <= 3, "version {} of the .npy format is unknown", version);
-    const uint32_t length = version == 1 ? reader.Read<uint16_t>(kWhat) : reader.Read<uint32_t>(kWhat);
+    const uint32_t length =
+        version == 1 ? reader.Read<uint16_t>(kWhat) : reader.Read<uint32_t>(kWhat);
     const std::string header = reader.ReadText(length, kWhat);
     dtype_ = TypeIn(header);
     shape_ = ShapeIn(header);
@@ -105,8 +106,9 @@ void RefuseSparse(const ZipMember& member) {
   if (!member.name.ends_with("/format.npy")) return;
   const uint64_t size = member.contents.remaining();
   for (const std::string_view format : {"csr", "row_sparse"}) {
-    Require(size < format.size() || !member.contents.After(size - format.size(), "").StartsWith(format),
-            "{} arrays are not supported", format);
+    Require(
+        size < format.size() || !member.contents.After(size - format.size(), "").StartsWith(format),
+        "{} arrays are not supported", format);
   }
 }
 

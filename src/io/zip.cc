@@ -87,7 +87,8 @@ ZipMember ReadEntry(ByteReader& entries, const ByteReader& file) {
   const auto checksum = entries.Read<uint32_t>(kWhat);
   uint64_t stored_size = entries.Read<uint32_t>(kWhat);
   uint64_t size = entries.Read<uint32_t>(kWhat);
-  const auto [name_bytes, extra_bytes, comment_bytes] = entries.Read<std::array<uint16_t, 3>>(kWhat);
+  const auto [name_bytes, extra_bytes, comment_bytes] =
+      entries.Read<std::array<uint16_t, 3>>(kWhat);
   entries.Skip(8, kWhat);  // The disk, and attributes.
   uint64_t offset = entries.Read<uint32_t>(kWhat);
   const std::string name = entries.ReadText(name_bytes, kWhat);

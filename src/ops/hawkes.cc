@@ -71,10 +71,11 @@ std::vector<Value> Lower(OpBuilder& b, const NoAttrs& /*a*/, Values in) {
 }
 
 const OperatorFamily kFamily([] {
-  Define("_contrib_hawkesll",
-         "The log-likelihood of each sequence of events until `max_time`, and the states then. Mark "
-         "k occurs at the rate lda[k] + alpha[k] * beta[k] * state[k], where the state decays at "
-         "the rate beta[k] and rises by 1 at each such event. `lags` are the times between events.")
+  Define(
+      "_contrib_hawkesll",
+      "The log-likelihood of each sequence of events until `max_time`, and the states then. Mark "
+      "k occurs at the rate lda[k] + alpha[k] * beta[k] * state[k], where the state decays at "
+      "the rate beta[k] and rises by 1 at each such event. `lags` are the times between events.")
       .Inputs({"lda", "alpha", "beta", "state", "lags", "marks", "valid_length", "max_time"})
       .Outputs({"output", "out_state"})
       .Shapes(InferShapes)

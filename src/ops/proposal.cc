@@ -27,7 +27,8 @@ struct ProposalAttrs {
     s.Optional("rpn_post_nms_top_n", rpn_post_nms_top_n, "300",
                "The proposals for each image. If too few survive, they are repeated.")
         .AtLeast(1);
-    s.Optional("threshold", threshold, "0.7", "A box that overlaps a better one by more is dropped.");
+    s.Optional("threshold", threshold, "0.7",
+               "A box that overlaps a better one by more is dropped.");
     s.Optional("rpn_min_size", rpn_min_size, "16",
                "A box with a shorter side, before the image was scaled, gets a score of -1.");
     s.Optional("scales", scales, "(4, 8, 16, 32)", "The sizes of the anchors, in strides.");
@@ -55,7 +56,8 @@ Value FirstAnchors(Builder& b, DType dtype, const ProposalAttrs& a) {
     for (const double scale : a.scales) {
       const double across = (width * scale - 1) / 2;
       const double down = (height * scale - 1) / 2;
-      corners.insert(corners.end(), {center - across, center - down, center + across, center + down});
+      corners.insert(corners.end(),
+                     {center - across, center - down, center + across, center + down});
     }
   }
   return Reshape(ConstantFields(b, dtype, corners), {a.NumAnchors(), 4});

@@ -24,7 +24,9 @@ void RequireImagesAndRegions(Values in, int64_t fields) {
           "rois has the shape {}, not (regions, {})", in[1].shape(), fields);
 }
 
-Value ChannelsFirst(Value means, DType dtype) { return Transpose(Cast(means, dtype), {0, 3, 1, 2}); }
+Value ChannelsFirst(Value means, DType dtype) {
+  return Transpose(Cast(means, dtype), {0, 3, 1, 2});
+}
 
 struct SensitiveAttrs {
   double spatial_scale;
@@ -101,7 +103,8 @@ class DeformedBins {
     RequireShape("trans", in[2], {regions_.dim(0), classes_ * 2, parts, parts},
                  "(regions, 2 * classes, parts, parts)");
     Require(MayEqual(a.output_dim / classes_ * classes_, a.output_dim),
-            "output_dim={} cannot be divided among the {} classes of trans", a.output_dim, classes_);
+            "output_dim={} cannot be divided among the {} classes of trans", a.output_dim,
+            classes_);
     moves_ = Transpose(Reshape(Widen(in[2]), {regions_.dim(0), classes_, 2, parts, parts}),
                        {2, 0, 1, 3, 4});
     for (const size_t axis : {3, 4}) moves_ = AtPositions(moves_, axis, ShareOfEachBin(parts));
@@ -113,13 +116,17 @@ class DeformedBins {
     const Dim& width = images_.dim(5);
     const Dim area = height * width;
     const Dim groups = a_.group_size;
-    const Value table = Transpose(
-        Reshape(images_, {images_.dim(0), classes_, channels, groups * groups * area}), {0, 1, 3, 2});
+    const Value table =
+        Transpose(Reshape(images_, {images_.dim(0), classes_, channels, groups * groups * area}),
+                  {0, 1, 3, 2});
 
     const Value group = ShareOfEachBin(a_.group_size);
     const Value image = Clamp(Cast(Field(0), DType::kInt64), 0, Size(images_.dim(0) - 1));
-    const Value plane = ((image * Size(classes_) + AlongAxis(Iota(b_, classes_), 2, 5)) * Size(groups) +
-                         AlongAxis(group, 3, 5)) * Size(groups) + AlongAxis(group, 4, 5);
+    const Value plane =
+        ((image * Size(classes_) + AlongAxis(Iota(b_, classes_), 2, 5)) * Size(groups) +
+         AlongAxis(group, 3, 5)) *
+            Size(groups) +
+        AlongAxis(group, 4, 5);
     const Dims bins{regions_.dim(0), classes_, a_.pooled_size, a_.pooled_size};
     const Value means =
         Interpolate(Reshape(table, {1, table.dim(0) * classes_ * table.dim(2), channels}),
@@ -155,10 +162,10 @@ class DeformedBins {
         {a_.sample_per_part, regions_.dim(0), classes_, a_.pooled_size, a_.pooled_size});
 
     const Value last = SizeValue(b_, images_.dtype(), size - 1);
-    const Value counts = StopGradient(
-        Call<fn::LessEqual>(-0.5, position) * Call<fn::LessEqual>(position, last + 0.5) *
-        Call<fn::Less>(-1, Field(0)) *
-        Call<fn::Less>(Field(0), SizeValue(b_, images_.dtype(), images_.dim(0))));
+    const Value counts =
+        StopGradient(Call<fn::LessEqual>(-0.5, position) *
+                     Call<fn::LessEqual>(position, last + 0.5) * Call<fn::Less>(-1, Field(0)) *
+                     Call<fn::Less>(Field(0), SizeValue(b_, images_.dtype(), images_.dim(0))));
     const Value inside = Clamp(position, 0, last);
     AxisTaps taps = LinearTaps({inside, Call<fn::Floor>(inside), Call<fn::Ceil>(inside), counts},
                                size, step, first);
@@ -194,13 +201,15 @@ Value LowerRotated(OpBuilder& /*b*/, const RotatedAttrs& a, Values in) {
   RequireImagesAndRegions(in, 6);
   const Value images = Transpose(WideFloats(in[0]), {0, 2, 3, 1});
   const RegionGrid grid{a.pooled_size[0], a.pooled_size[1], a.spatial_scale};
-  return ChannelsFirst(RotatedBinMeans(images, Widen(in[1]), grid, a.sampling_ratio), in[0].dtype());
+  return ChannelsFirst(RotatedBinMeans(images, Widen(in[1]), grid, a.sampling_ratio),
+                       in[0].dtype());
 }
 
 const OperatorFamily kFamily([] {
-  Define<SensitiveAttrs>("_contrib_PSROIPooling",
-                         "The mean of each bin of each region, where each group of bins reads "
-                         "channels of its own. A row of `rois` is (image, left, top, right, bottom).")
+  Define<SensitiveAttrs>(
+      "_contrib_PSROIPooling",
+      "The mean of each bin of each region, where each group of bins reads "
+      "channels of its own. A row of `rois` is (image, left, top, right, bottom).")
       .Inputs({"data", "rois"})
       .Lower(LowerSensitive);
 

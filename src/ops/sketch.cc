@@ -78,9 +78,10 @@ const OperatorFamily kFamily([] {
   Define<FourierAttrs>("_contrib_ifft",
                        "The real part of the inverse of `fft`, not divided by the length.")
       .Lower(LowerInverseFft);
-  Define<SketchAttrs>("_contrib_count_sketch",
-                      "Along the last axis, adds element i times s[0, i] to position h[0, i] of the "
-                      "result. Only the data gets a gradient.")
+  Define<SketchAttrs>(
+      "_contrib_count_sketch",
+      "Along the last axis, adds element i times s[0, i] to position h[0, i] of the "
+      "result. Only the data gets a gradient.")
       .Inputs({"data", "h", "s"})
       .Shapes(InferSketch)
       .Lower(LowerSketch);

@@ -144,7 +144,8 @@ class Interpolation final : public Primitive {
     std::vector<Value> inputs;
     for (const Part part : {kTable, kResult, kFirstWeights, kSecondWeights}) {
       if (part != wanted)
-        inputs.push_back(part == computed_ ? args.cotangent : args.inputs[InputOf(part, computed_)]);
+        inputs.push_back(part == computed_ ? args.cotangent
+                                           : args.inputs[InputOf(part, computed_)]);
     }
     for (const size_t offsets : {kFirstOffsets, kSecondOffsets})
       inputs.push_back(args.inputs[offsets]);

@@ -25,7 +25,8 @@ struct GroupedBins {
   std::pair<int64_t, int64_t> Pixels(T low, T high, int64_t bin, int64_t bins, int64_t size) const {
     const auto scale = static_cast<T>(grid.scale);
     const T start = std::round(low) * scale;
-    const T length = std::max((std::round(high) + 1) * scale - start, T(0.1)) / static_cast<T>(bins);
+    const T length =
+        std::max((std::round(high) + 1) * scale - start, T(0.1)) / static_cast<T>(bins);
     const auto pixel = [&](T at) { return std::clamp<int64_t>(Convert<int64_t>(at), 0, size); };
     return {pixel(std::floor(static_cast<T>(bin) * length + start)),
             pixel(std::ceil(static_cast<T>(bin + 1) * length + start))};
@@ -197,8 +198,8 @@ class BinMeans final : public Primitive {
     const Shape& images = (is_transposed_ ? signature.outputs : signature.inputs)[0].shape;
     return WithFloatType(signature.inputs[0].dtype, [&]<class T>(T /*zero*/) -> Kernel {
       return {[map = BinMap<Bins, T>(bins_, images, signature.inputs[1].shape[0]),
-               apply = is_transposed_ ? &BinMap<Bins, T>::Spread : &BinMap<Bins, T>::Average](
-                  const KernelArgs& args) {
+               apply = is_transposed_ ? &BinMap<Bins, T>::Spread
+                                      : &BinMap<Bins, T>::Average](const KernelArgs& args) {
         (map.*apply)(args.In<T>(0), args.In<T>(1), args.Out<T>(0));
       }};
     });

@@ -8,8 +8,8 @@
 namespace sennit {
 
 // `images` is (batch, groups, groups, height, width, channels): each bin reads the image of the
-// group that it lies in. A region is (image, left, top, right, bottom), and a bin covers every pixel
-// that it touches.
+// group that it lies in. A region is (image, left, top, right, bottom), and a bin covers every
+// pixel that it touches.
 Value GroupedBinMeans(Value images, Value regions, RegionGrid grid);
 
 // `images` is (batch, height, width, channels). A region is (image, x, y, width, height, degrees),

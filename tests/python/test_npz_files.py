@@ -137,7 +137,9 @@ def test_damage_to_any_byte_is_refused_or_harmless(monkeypatch, zip64_limit):
     for position in range(len(whole)):
         for byte in (0, 1, 255, draw.randrange(256)):
             try:
-                loaded = nd.load_frombuffer(whole[:position] + bytes([byte]) + whole[position + 1 :])
+                loaded = nd.load_frombuffer(
+                    whole[:position] + bytes([byte]) + whole[position + 1 :]
+                )
             except mx.MXNetError:
                 continue
             assert_holds(loaded, {"a": VALUES, "b": -VALUES})

@@ -68,7 +68,9 @@ def rotated(data, rois, pooled_size, spatial_scale, sampling_ratio=-1):
         x, y = at.real, at.imag
         values = np.einsum("chw,ijh,ijw->cij", data[round(image)], hats(y, height), hats(x, width))
         values *= (x >= -1) & (x <= width) & (y >= -1) & (y <= height)
-        bins = values.reshape(len(values), pooled_size[0], -1, *across.reshape(pooled_size[1], -1).shape)
+        bins = values.reshape(
+            len(values), pooled_size[0], -1, *across.reshape(pooled_size[1], -1).shape
+        )
         result.append(bins.mean((2, 4)))
     return np.array(result)
 
@@ -92,7 +94,12 @@ FIXED = {**TWO_BY_TWO, "group_size": 2, "no_trans": True}
 MOVING = {**TWO_BY_TWO, "group_size": 1, "sample_per_part": 2, "trans_std": 0.25}
 BOXES = given([[0, 0.25, 0, 3.25, 2.25], [1, 1, 1, 1.25, 3.25], [1, 2, -1, 6, 3]]).as_constant()
 TURNED = given(
-    [[0, 2, 1.5, 3.5, 2.5, 30], [1, 0.25, 3, 6.5, 0.5, -100], [1, 2, 2, 45, 37, 7], [0, 30, 2, 3, 3, 0]]
+    [
+        [0, 2, 1.5, 3.5, 2.5, 30],
+        [1, 0.25, 3, 6.5, 0.5, -100],
+        [1, 2, 2, 45, 37, 7],
+        [0, 30, 2, 3, 3, 0],
+    ]
 ).as_constant()
 WILD_TURNED = given(
     [
@@ -110,7 +117,14 @@ RECORDS = [
         sensitive,
         [
             call(signed(2, 8, 4, 5), ROIS, **TWO_BY_TWO),
-            call(signed(2, 5, 3, 4), ROIS, spatial_scale=0.5, output_dim=1, pooled_size=4, group_size=2),
+            call(
+                signed(2, 5, 3, 4),
+                ROIS,
+                spatial_scale=0.5,
+                output_dim=1,
+                pooled_size=4,
+                group_size=2,
+            ),
             call(signed(2, 268, 4, 5), ROIS, **{**TWO_BY_TWO, "output_dim": 67}),
             wild(WILD, [0, 0, 0, 0, 0, 0, 1, 0], **ONE_BIN),
         ],
@@ -146,7 +160,9 @@ RECORDS = [
         rotated,
         [
             call(signed(2, 2, 4, 5), TURNED, **GRID),
-            call(signed(2, 1, 4, 5), TURNED, pooled_size=(3, 1), spatial_scale=0.5, sampling_ratio=2),
+            call(
+                signed(2, 1, 4, 5), TURNED, pooled_size=(3, 1), spatial_scale=0.5, sampling_ratio=2
+            ),
             call(signed(2, 67, 4, 5), TURNED, **GRID),
             wild(WILD_TURNED, [0] * 8, pooled_size=(1, 1)),
         ],
