@@ -26,7 +26,7 @@ PART_BY_MENTION = {
     r"|\b(use_|set_|is_)?np_(shape|array)\b|_NumpyArrayScope|as_np_ndarray",
     "sparse": r"'(csr|row_sparse)'|\.sparse\.|sparse_grad=True|rand_sparse_ndarray",
     "data": r"\b(CSVIter|LibSVMIter|MNISTIter|Image\w*Iter)\b|\bmx\.(image|recordio)\.",
-    "deployment": r"\b_LIB\b|optimize_for\(|get_backend_symbol\(",
+    "deployment": r"\b_LIB\b|optimize_for\(|get_backend_symbol\(|contrib\.quantize",
     "gluon": r"\bgluon\.|\bnn\.[A-Z]",
 }
 

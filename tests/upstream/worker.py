@@ -27,12 +27,21 @@ def refuse_network(event, arguments):
         raise OSError("the tests run without a network")
 
 
-def restore_numpy_aliases():
+def restore_old_numpy():
+    """What the tests' own code needs of the NumPy that they were written for."""
     import numpy
 
     aliases = {"bool": bool, "float": float, "int": int, "object": object, "NaN": numpy.nan}
     for name, value in aliases.items():
         vars(numpy).setdefault(name, value)
+
+    def arange(*bounds, strict=numpy.arange, **options):
+        try:
+            return strict(*bounds, **options)
+        except OverflowError:  # Integers used to wrap.
+            return strict(*bounds).astype(options["dtype"])
+
+    numpy.arange = arange
 
 
 def describe(error):
@@ -72,7 +81,7 @@ def prepare():
     is_sennit = hasattr(mxnet, "__sennit_version__")
     if is_sennit != (SIDE == "sennit") or mxnet.__version__ != "1.9.1":
         sys.exit(f"{mxnet.__file__} is not the package for the side '{SIDE}'")
-    restore_numpy_aliases()
+    restore_old_numpy()
     sys.path_hooks.insert(0, find_in_tests)
     sys.path.insert(0, FOLDER)
 
