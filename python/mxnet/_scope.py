@@ -39,3 +39,17 @@ class Innermost(Generic[T]):
 
     def __get__(self, instance: Any, owner: Any = None) -> T:
         return self._stack.value
+
+    def replace(self, scope: T) -> None:
+        self._stack.value = scope
+
+
+class Scoped(type):
+    """For classes with an `Innermost`, so that assigning to it affects the calling thread alone."""
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        held = next((vars(each)[name] for each in cls.__mro__ if name in vars(each)), None)
+        if isinstance(held, Innermost):
+            held.replace(value)
+        else:
+            super().__setattr__(name, value)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from ._scope import Innermost, ScopeStack
+from ._scope import Innermost, Scoped, ScopeStack
 
 
-class AttrScope:
+class AttrScope(metaclass=Scoped):
     """In a `with` block, gives its annotations, and those of outer blocks, to each new symbol."""
 
     _current: ClassVar[ScopeStack["AttrScope"]] = ScopeStack(lambda: AttrScope())

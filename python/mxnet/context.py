@@ -4,12 +4,12 @@ import operator
 from typing import Any, ClassVar
 
 from . import _core
-from ._scope import Innermost, ScopeStack
+from ._scope import Innermost, Scoped, ScopeStack
 
-__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "num_gpus"]
+__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "gpu_memory_info", "num_gpus"]
 
 
-class Context:
+class Context(metaclass=Scoped):
     """A device. In a `with` block, it is where new arrays go by default."""
 
     devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
@@ -76,6 +76,13 @@ def gpu(device_id: int = 0) -> Context:
 
 def num_gpus() -> int:
     return _core.num_gpus()
+
+
+def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
+    """The same as `mx.util.get_gpu_memory`."""
+    from .util import get_gpu_memory  # That module imports this one.
+
+    return get_gpu_memory(device_id)
 
 
 def current_context() -> Context:

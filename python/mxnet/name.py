@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar
 
-from ._scope import Innermost, ScopeStack
+from ._scope import Innermost, Scoped, ScopeStack
 
 
-class NameManager:
+class NameManager(metaclass=Scoped):
     """Numbers the symbols of each kind. In a `with` block, it names the new ones."""
 
     _current: ClassVar[ScopeStack["NameManager"]] = ScopeStack(lambda: NameManager())

@@ -139,7 +139,7 @@ Value LowerAllClose(OpBuilder& /*b*/, const AllCloseAttrs& a, Values in) {
   Value close = Call<fn::Equal>(x, y) + Call<fn::LessEqual>(Call<fn::Abs>(x - y), tolerance);
   if (a.equal_nan) close = close + Call<fn::NotEqual>(x, x) * Call<fn::NotEqual>(y, y);
   const Value misses = Sum(Reshape(Call<fn::Equal>(close, 0), {Product(x.shape())}), {0});
-  return Cast(Call<fn::Equal>(misses, 0), DType::kUInt8);
+  return Reshape(Cast(Call<fn::Equal>(misses, 0), DType::kUInt8), {});
 }
 
 void InferWhere(const NoAttrs& /*a*/, ShapeFacts& shapes) {
@@ -221,7 +221,7 @@ const OperatorFamily kFamily([] {
 
   Define<AllCloseAttrs>(
       "_contrib_allclose",
-      "1, as a uint8, if every element of a is close to that of b, and otherwise 0.")
+      "1, as a uint8 without axes, if every element of a is close to that of b, and otherwise 0.")
       .Inputs({"a", "b"})
       .Shapes([](const AllCloseAttrs& /*a*/, ShapeFacts& shapes) { shapes.TieInputs(); })
       .Types([](const AllCloseAttrs& /*a*/, TypeFacts& types) {

@@ -162,12 +162,12 @@ struct DenseAttrs {
 
 void InferDense(const DenseAttrs& a, ShapeFacts& shapes) {
   const PartialSizes* data = shapes.input(0).Ranked();
+  if (data == nullptr) return;  // As in MXNet, the parameters wait for the data.
   PartialSize width;
-  if (data != nullptr && !data->empty())
-    width = a.flatten ? Product(std::span(*data).subspan(1)) : data->back();
+  if (!data->empty()) width = a.flatten ? Product(std::span(*data).subspan(1)) : data->back();
   shapes.SetInput(1, {a.num_hidden, width});
   shapes.SetInput(2, {a.num_hidden});
-  if (a.flatten || (data != nullptr && data->size() > 1)) ShareBatchSize(shapes);
+  if (a.flatten || data->size() > 1) ShareBatchSize(shapes);
 }
 
 Value LowerDense(OpBuilder& /*b*/, const DenseAttrs& a, Values in) {

@@ -49,12 +49,17 @@ Window WindowOf(const PoolingAttrs& a, const ImageLayout& layout, const Dims& in
   if (a.global_pool) return {input, ToDims(ones), input, ones, ones, Shape(input.size(), 0)};
   Require(a.kernel.size() == input.size() && std::ranges::min(a.kernel) > 0,
           "kernel={} must have {} positive sizes", a.kernel, input.size());
+  // MXNet passes over entries for axes that do not exist, and so models were saved with them.
+  const auto per_axis = [&](std::string_view name, const Shape& values, int64_t otherwise) {
+    const Shape used(values.begin(), values.begin() + std::min(values.size(), input.size()));
+    return layout.PerAxis(name, used, otherwise);
+  };
   Window w{input,
            {},
            ToDims(a.kernel),
-           layout.PerAxis("stride", a.stride, 1),
+           per_axis("stride", a.stride, 1),
            ones,
-           layout.PerAxis("pad", a.pad, 0)};
+           per_axis("pad", a.pad, 0)};
   for (size_t i = 0; i < input.size(); ++i) {
     if (a.pooling_convention == "same") {
       Require(w.padding[i] == 0, "the convention 'same' takes no padding, but pad={}", a.pad);

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
-from helpers import assert_equal, leaf
+from helpers import assert_equal, in_threads, leaf
 from mxnet import autograd, nd, sym
 
 X = sym.var("x")
@@ -106,3 +106,47 @@ def test_where_waits_for_the_sizes_of_its_condition():
     graph = sym.where(sym.var("c"), X, sym.var("y"))
     assert graph.infer_shape_partial(c=(0,), x=(2, 3), y=(2, 3))[1] == [()]
     assert graph.infer_shape(c=(2,), x=(2, 3))[1] == [(2, 3)]
+
+
+def test_pooling_passes_over_settings_for_absent_axes():
+    line = nd.arange(6).reshape(1, 1, 6)
+    assert_equal(nd.Pooling(line, kernel=2, stride=(2, 3), pad=(1, 0, 0)), [[[0, 2, 4, 5]]])
+
+
+def test_dense_parameters_wait_for_the_data():
+    assert sym.FullyConnected(X, num_hidden=3).infer_shape_partial() == ([(), (), ()], [()], [])
+
+
+@pytest.mark.parametrize("make", [sym.random.randn, lambda **given: sym.zeros((2,), **given)])
+def test_a_source_warns_of_input_symbols(make):
+    with pytest.warns(UserWarning, match="data"):
+        graph = make(data=X) + sym.var("y")
+    assert graph.list_arguments() == ["y"]
+    assert graph.eval(y=nd.ones(2))[0].shape == (2,)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "scope"),
+    [
+        (mx.Context, "default_ctx", mx.cpu(3)),
+        (mx.AttrScope, "current", mx.AttrScope(a="b")),
+        (mx.name.NameManager, "current", mx.name.Prefix("p")),
+    ],
+)
+def test_assigning_a_scope_affects_one_thread(owner, name, scope):
+    def assign(_):
+        setattr(owner, name, scope)
+        return getattr(owner, name)
+
+    before = getattr(owner, name)
+    assert in_threads(assign, 1)[0] is scope
+    assert getattr(owner, name) is before
+
+
+def test_a_node_can_be_applied_to_other_inputs():
+    dense = sym.FullyConnected(X + 1, num_hidden=3, no_bias=True, attr={"__note__": "kept"})
+    again = dense._gen_atomic_symbol()(data=sym.var("other"), name="again")
+    assert again.infer_shape(other=(2, 5))[0] == [(2, 5), (3, 5)]
+    assert again.list_attr() == dense.list_attr()
+    joined = sym.concat(X, X * 2, dim=0)._gen_atomic_symbol()(X + 1, X)
+    assert_equal(joined.eval(x=nd.ones(1))[0], [2, 1])

@@ -1,5 +1,6 @@
 """Operator functions that add a node to a graph."""
 
+import warnings
 from typing import Any
 
 from .. import _core, _operators
@@ -7,9 +8,21 @@ from ..attribute import AttrScope
 from ..name import NameManager
 
 
+def _without_symbols(called: str, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """MXNet passes over the symbols that are given by name to an operator without inputs."""
+    symbols = [key for key, each in kwargs.items() if hasattr(each, "list_arguments")]
+    if symbols:
+        warnings.warn(f"{called} has no inputs, so {symbols} have no effect", stacklevel=3)
+    return {key: each for key, each in kwargs.items() if key not in symbols}
+
+
 def _make(operator: _core.Operator, called: str) -> _operators.Function:
+    is_source = not operator.inputs
+
     def function(*args: Any, name: str | None = None, attr: Any = None, **kwargs: Any) -> Any:
         name = NameManager.current.get(name, called.lower())
+        if is_source:
+            kwargs = _without_symbols(called, kwargs)
         return operator.on_symbols(name, AttrScope.current.get(attr), args, kwargs)
 
     return function

@@ -194,6 +194,26 @@ class Symbol:
         for key, value in checked(annotations).items():
             self.handle.annotate(key, value)
 
+    def _gen_atomic_symbol(self) -> "Symbol":
+        """This node's operator and attributes on new variables, which a call then replaces."""
+        graph = json.loads(self.tojson(remove_amp_cast=False))
+        node = graph["nodes"][-1]
+        if self.name is None or node["op"] == "null":
+            raise MXNetError(f"{self!r} is not the result of one operator")
+        count, definition = len(node["inputs"]), _core.find_operator(node["op"])
+        names = definition.inputs
+        if definition.is_variadic:
+            names = [f"arg{position}" for position in range(count)]
+        variables = [{"op": "null", "name": name, "inputs": []} for name in names[:count]]
+        node["inputs"] = [[position, 0, 0] for position in range(count)]
+        alone = {
+            "nodes": [*variables, node],
+            "arg_nodes": list(range(count)),
+            "heads": [[count, *head[1:]] for head in graph["heads"]],
+            "attrs": graph["attrs"],
+        }
+        return Symbol(_core.Symbol.from_json(json.dumps(alone).encode()))
+
     def get_internals(self) -> "Symbol":
         """A group of all outputs of all nodes."""
         return Symbol(self.handle.internals())

@@ -129,7 +129,11 @@ def _assert_close(
     mismatches: tuple[int, int],
 ) -> None:
     rtol, atol = tolerances
-    wrong = np.atleast_1d(~np.isclose(a, b, rtol, atol, equal_nan))
+    if a.ndim and a.shape == b.shape and a.dtype == b.dtype == np.float16:
+        wrong = a != b  # NumPy's float16 arithmetic is slow, so it gets only these.
+        wrong[wrong] = ~np.isclose(a[wrong], b[wrong], rtol, atol, equal_nan)
+    else:
+        wrong = np.atleast_1d(~np.isclose(a, b, rtol, atol, equal_nan))
     if (count := np.count_nonzero(wrong)) <= etol * wrong.size:
         return
     a, b = (np.broadcast_to(each, wrong.shape) for each in (a, b))

@@ -51,8 +51,8 @@ def apply(case, function, *arrays):
 
 def evaluate(case, arrays):
     results = apply(case, case.traits.reference, *arrays)
-    # The classic API has no arrays of rank 0.
-    return [np.atleast_1d(each) for each in (results if type(results) is tuple else [results])]
+    as_array = np.asarray if case.traits.without_axes else np.atleast_1d
+    return [as_array(each) for each in (results if type(results) is tuple else [results])]
 
 
 def converted(values, dtype):

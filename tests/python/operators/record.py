@@ -34,6 +34,8 @@ class Traits:
     result_type: Callable | None = None
     # For random results: (output, *inputs, **attributes) asserts, in place of a comparison.
     verify: Callable | None = None
+    # The result has the shape (), where a single number usually has (1,).
+    without_axes: bool = False
     # "train" or "predict", where that matters. Callbacks then also get `training=`.
     mode: str | None = None
 

@@ -28,6 +28,8 @@ def function(front_end, name):
     """The operator's function in `mx.nd` or `mx.sym`."""
     if name.startswith("_random_") and name.endswith("_like"):
         return getattr(front_end.random, name.removeprefix("_random_"))
+    if name == "_np_cumsum":  # The classic API has it only under its alias.
+        return front_end.cumsum
     for namespace in ("image", "contrib", "linalg"):
         if name.startswith(f"_{namespace}_"):
             return getattr(getattr(front_end, namespace), name.removeprefix(f"_{namespace}_"))

@@ -25,13 +25,17 @@ def test_out_is_filled_and_its_neighbours_are_not(case):
     results = expected.outputs(case, dtype)
     guards = [np.full((3, *each.shape), GUARD).astype(each.dtype) for each in results]
     buffers = [array(each) for each in guards]
-    targets = [buffer[1] for buffer in buffers]
+
+    def middles():
+        return [mx._core.view(each, each.shape[1:], each.size // 3) for each in buffers]
+
+    targets = middles()
     route = Eager(case, dtype)
 
     returned = route.forward(out=targets if len(targets) > 1 else targets[0])
 
     assert [id(each) for each in returned] == [id(each) for each in targets]
-    seen = route.observe([buffer[1] for buffer in buffers])
+    seen = route.observe(middles())
     check_outputs(case, dtype, seen)
     check_inputs(case, dtype, seen)
     for buffer, guard in zip(buffers, guards, strict=True):
