@@ -10,6 +10,7 @@ from numbers import Real
 from types import ModuleType
 from typing import Any
 
+from .. import ndarray
 from .block import HybridBlock
 
 __all__ = [
@@ -255,10 +256,13 @@ class CTCLoss(Loss):
     ) -> Any:
         steps = pred if self._layout == "TNC" else F.swapaxes(pred, dim1=0, dim2=1)
         rows = label if self._label_layout == "NT" else F.swapaxes(label, dim1=0, dim2=1)
+        lengths = {"data_lengths": pred_lengths, "label_lengths": label_lengths}
+        if F is ndarray and pred_lengths is None:  # Arrays go by position, and leave no gaps.
+            lengths = {"data_lengths": label_lengths}
         loss = F.CTCLoss(
             steps,
             rows,
-            *(lengths for lengths in (pred_lengths, label_lengths) if lengths is not None),
+            **lengths,
             blank_label="last",
             use_data_lengths=pred_lengths is not None,
             use_label_lengths=label_lengths is not None,

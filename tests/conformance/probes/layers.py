@@ -108,6 +108,8 @@ def results(name, hybridize):
     params = layer._collect_params_with_prefix()
     for seed, (path, param) in enumerate(params.items()):
         param.set_data(nd.array(0.5 * sample(*param.shape, seed=seed) + path.endswith("var")))
+    if name == "modulated":  # On a CPU, the oracle has only its forward pass.
+        return {"output": layer(x).asnumpy()}
     if name != "embedding":
         x.attach_grad()
     with autograd.record():

@@ -194,6 +194,68 @@ def test_threads_agree_on_deferred_weights(hybridize):
     run_alone(first_call_from_threads, hybridize)
 
 
+def network_from_threads(folder, imported):
+    sys.setswitchinterval(1e-6)
+    for _ in range(5):
+        net = ready(network(), True)
+        if imported:
+            net(batch())
+            net.export(f"{folder}/net")
+            net = gluon.SymbolBlock.imports(f"{folder}/net-symbol.json", "data")
+            net.collect_params(".*_var").setattr("init", "ones")
+            ready(net)
+
+        def call(number, net=net):
+            return [net(batch().tile((size, 1, 1, 1)))[:2].asnumpy() for size in (number + 1, 1)]
+
+        results = in_threads(call)
+        for result in results:
+            assert_close(result, [net(batch()).asnumpy()] * 2)
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_threads_share_a_network_at_several_shapes(imported, tmp_path):
+    run_alone(network_from_threads, str(tmp_path), imported)
+
+
+def test_types_are_inferred_for_parameters_without_one():
+    layer = nn.Dense(2, dtype=None)
+    layer.infer_type(batch().astype("float64"))
+    assert ready(layer)(batch().astype("float64")).dtype == layer.bias.dtype == np.float64
+
+
+def test_summary_counts_each_layer_and_leaves_no_hooks(capsys):
+    net = ready(network())
+    net.summary(batch())
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["Dense-4", "(2,", "3)", "111"] in rows and ["Non-trainable", "params:", "8"] in rows
+    net[3].hybridize()
+    with pytest.raises(AssertionError, match="net_dense0"):
+        net.summary(batch())
+    assert not any(child._forward_hooks for child in net)
+
+
+def test_optimize_for_prepares_an_export(tmp_path):
+    net = ready(network())
+    with pytest.raises(NotImplementedError, match="TensorRT"):
+        net.optimize_for(batch(), backend="TensorRT")
+    net.optimize_for(batch(), backend="MKLDNN")
+    net.export(tmp_path / "net")
+    files = (tmp_path / "net-symbol.json", "data", tmp_path / "net-0000.params")
+    assert_close(gluon.SymbolBlock.imports(*files)(batch()), net(batch()))
+
+
+def test_a_whole_model_loads_with_its_graph(tmp_path):
+    net, other = ready(network(), True), network("other_")
+    wanted = net(batch())
+    net.save(tmp_path / "net")
+    other[2]._act_type = "relu"  # The saved graph decides.
+    other.load(tmp_path / "net")
+    assert_close(other(batch()), wanted)
+    with pytest.raises(ValueError, match=r"net-model\.json"):
+        network()[1:].load(tmp_path / "net")
+
+
 def test_parameters_load_by_path_whatever_the_prefix(tmp_path):
     net, other, path = ready(network()), network("other_"), str(tmp_path / "net.params")
     wanted = net(batch())

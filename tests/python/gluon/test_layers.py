@@ -7,6 +7,8 @@ import mxnet as mx
 from helpers import REFUSED, assert_close, assert_equal, sample
 from mxnet import autograd, gluon, nd
 from mxnet.gluon import nn
+from mxnet.gluon.contrib import cnn
+from mxnet.gluon.contrib import nn as extra
 
 SHAPES = {
     "dense": (lambda: nn.Dense(5), (2, 3, 4), (2, 5)),
@@ -19,6 +21,20 @@ SHAPES = {
     "max pool rounded up": (lambda: nn.MaxPool2D(ceil_mode=True), (1, 2, 5, 5), (1, 2, 3, 3)),
     "average pool": (lambda: nn.AvgPool1D(3, 1, 1), (1, 2, 5), (1, 2, 5)),
     "global pool": (lambda: nn.GlobalAvgPool3D(), (1, 2, 3, 4, 5), (1, 2, 1, 1, 1)),
+    "transposed in groups": (lambda: nn.Conv1DTranspose(4, 3, 2, groups=2), (2, 6, 4), (2, 4, 9)),
+    "transposed channels last": (
+        lambda: nn.Conv2DTranspose(4, 2, layout="NHWC"),
+        (2, 5, 6, 3),
+        (2, 6, 7, 4),
+    ),
+    "embedding": (lambda: nn.Embedding(3, 4), (2, 5), (2, 5, 4)),
+    "instance norm": (lambda: nn.InstanceNorm(axis=-1), (2, 3, 4), (2, 3, 4)),
+    "layer norm": (nn.LayerNorm, (2, 3, 4), (2, 3, 4)),
+    "group norm": (lambda: nn.GroupNorm(2), (2, 4, 3), (2, 4, 3)),
+    "synchronized norm": (extra.SyncBatchNorm, (2, 3, 4), (2, 3, 4)),
+    "reflection": (lambda: nn.ReflectionPad2D(1), (1, 2, 3, 3), (1, 2, 5, 5)),
+    "pixel shuffle": (lambda: extra.PixelShuffle3D((1, 2, 3)), (1, 12, 2, 2, 2), (1, 2, 2, 4, 6)),
+    "deformable": (lambda: cnn.ModulatedDeformableConvolution(4, 3), (1, 2, 4, 5), (1, 4, 2, 3)),
     "batch norm": (lambda: nn.BatchNorm(axis=-1), (2, 3, 4), (2, 3, 4)),
 }
 
@@ -52,6 +68,23 @@ def test_batchnorm_uses_and_moves_its_statistics():
     assert_close(layer(nd.array(x)), (x - mean) / np.sqrt(variance + 1e-3))
 
 
+@pytest.mark.parametrize("kind", [extra.Concurrent, extra.HybridConcurrent])
+def test_a_slice_of_branches_keeps_its_axis(kind):
+    branches = kind(axis=0)
+    branches.add(nn.Activation("relu"), extra.Identity(), nn.HybridLambda("negative"))
+    assert_equal(branches[1:](nd.array([[-1]])), [[-1], [1]])
+
+
+def test_what_cannot_be_honoured_is_refused():
+    for make in (extra.SparseEmbedding, lambda *sizes: nn.Embedding(*sizes, sparse_grad=True)):
+        with pytest.raises(NotImplementedError, match="row_sparse"):
+            make(3, 4)
+    layer = extra.SyncBatchNorm(num_devices=2)
+    layer.initialize()
+    with autograd.record(), pytest.raises(mx.MXNetError, match="ndev"):
+        layer(nd.ones((2, 3)))
+
+
 def test_dropout_shares_its_draws_along_axes():
     layer, x = nn.Dropout(0.5, axes=(1,)), nd.ones((200, 3))
     assert_equal(layer(x), x)
@@ -66,6 +99,12 @@ def test_dropout_shares_its_draws_along_axes():
         lambda: nn.Conv2D(4, 3, groups=3),
         lambda: nn.Conv2D(4, (3, 3, 3)),
         lambda: nn.MaxPool2D(layout="NCW"),
+        lambda: nn.Conv2DTranspose(4, 3, strides=2, output_padding=2),
+        lambda: nn.GroupNorm(0),
+        lambda: nn.LeakyReLU(-1),
+        lambda: nn.ReflectionPad2D((1, 2)),
+        lambda: extra.PixelShuffle2D(0),
+        lambda: cnn.DeformableConvolution(4, num_deformable_group=0),
         lambda: nn.Dense(0),
         lambda: nn.Dropout(2),
         lambda: nn.HybridLambda("no_such_operator"),

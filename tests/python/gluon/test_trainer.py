@@ -27,6 +27,10 @@ def give_gradients(weight, *gradients):
     autograd.backward(products)
 
 
+def adam(weight, **options):
+    return gluon.Trainer([weight], "adam", {"learning_rate": 0.1}, **options)
+
+
 def test_sgd():
     wanted, velocity = sample(5), 0
     weight = parameter(wanted, lr_mult=0.5, wd_mult=2)
@@ -77,9 +81,14 @@ def test_multi_precision_keeps_steps_that_float16_would_lose(name, settings):
     ],
     ids=str,
 )
-def test_replicas_train_as_one(contexts):
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"kvstore": "local"}, {"update_on_kvstore": False}, {"kvstore": "teststore"}],
+    ids=str,
+)
+def test_replicas_train_as_one(contexts, options):
     single, spread = parameter(sample(3)), parameter(sample(3), ctx=contexts)
-    trainers = [gluon.Trainer([each], "adam", {"learning_rate": 0.1}) for each in (single, spread)]
+    trainers = [adam(single), adam(spread, **options)]
     for seed in range(3):
         halves = sample(2, 3, seed=seed)
         give_gradients(single, halves.sum(0))
@@ -88,6 +97,88 @@ def test_replicas_train_as_one(contexts):
             trainer.step(2)
     for copy in spread.list_data():
         assert_close(copy, single.data())
+
+
+LAYOUTS = {
+    "one": ([mx.cpu(1)], {}),
+    "in the store": ([mx.cpu(2), mx.cpu(3)], {}),
+    "on each": ([mx.cpu(0), mx.gpu(0), mx.gpu(1)], {"update_on_kvstore": False}),
+}
+
+
+def take_steps(weight, trainer, seeds):
+    count = len(weight.list_ctx())
+    for seed in seeds:
+        give_gradients(weight, *[sample(3, seed=seed) / count] * count)
+        trainer.step(1)
+
+
+@pytest.mark.parametrize("after", LAYOUTS)
+@pytest.mark.parametrize("before", LAYOUTS)
+def test_saved_states_resume_on_any_contexts(before, after, tmp_path):
+    first = parameter(sample(3), ctx=LAYOUTS[before][0])
+    trainer = adam(first, **LAYOUTS[before][1])
+    take_steps(first, trainer, range(3))
+    trainer.save_states(tmp_path / "adam.states")
+    second = parameter(first.list_data()[0].asnumpy(), ctx=LAYOUTS[after][0])
+    resumed = adam(second, **LAYOUTS[after][1])
+    resumed.load_states(tmp_path / "adam.states")
+    take_steps(first, trainer, range(3, 5))
+    take_steps(second, resumed, range(3, 5))
+    for copy in second.list_data():
+        assert_close(copy, first.list_data()[0])
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_store_keeps_its_states_and_sees_changed_weights(in_place):
+    weight = parameter([0], ctx=[mx.cpu(0), mx.cpu(1)])
+    trainer = gluon.Trainer([weight], "sgd", {"learning_rate": 1, "momentum": 0.5})
+    give_gradients(weight, [1], [1])
+    trainer.step(1)
+    if in_place:
+        for copy in weight.list_data():
+            copy[:] = 10
+    else:
+        weight.set_data(nd.array([10]))
+    give_gradients(weight, [1], [1])
+    trainer.step(1)
+    assert_equal(weight.data(mx.cpu(1)), [7])
+
+
+def test_a_new_value_replaces_the_stores_master_copy():
+    weight = parameter([0], ctx=[mx.cpu(0), mx.cpu(1)], dtype="float16")
+    trainer = gluon.Trainer([weight], "sgd", {"learning_rate": 1, "multi_precision": True})
+    for value in (0, 10):
+        weight.set_data(nd.array([value], dtype="float16"))
+        give_gradients(weight, [1], [1])
+        trainer.step(1)
+        assert_equal(weight.data(mx.cpu(1)), [value - 2])
+
+
+def test_a_store_leaves_out_a_context_that_got_no_data():
+    weight = parameter([0], ctx=[mx.cpu(0), mx.cpu(1)])
+    trainer = gluon.Trainer([weight], "sgd", {"learning_rate": 1})
+    give_gradients(weight, [1], [1])
+    trainer.step(1)
+    with autograd.record():
+        y = weight.data(mx.cpu(1)) * 5
+    y.backward()
+    trainer.step(1)
+    assert_equal(weight.data(mx.cpu(0)), [-7])
+
+
+def test_the_halves_of_a_step():
+    weight = parameter([0], ctx=[mx.cpu(0), mx.cpu(1)])
+    trainer = gluon.Trainer([weight], "sgd", {"learning_rate": 1})
+    give_gradients(weight, [1], [2])
+    trainer.allreduce_grads()
+    assert_equal(weight.grad(mx.cpu(0)), [3])
+    trainer.update(3)
+    assert_equal(weight.data(mx.cpu(1)), [-1])
+    with pytest.raises(AssertionError, match="update_on_kvstore=False"):
+        adam(weight, update_on_kvstore=True).allreduce_grads()
+    with pytest.raises(ValueError, match="update_on_kvstore"):
+        adam(weight, kvstore=None, update_on_kvstore=True).step(1)
 
 
 def test_a_stale_gradient_stops_the_whole_step_unless_it_is_ignored():

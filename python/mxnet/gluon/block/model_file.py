@@ -74,7 +74,8 @@ def _graph(entry: _Entry, params: dict[str, Parameter]) -> tuple[Any, ...]:
     names = set(output.list_inputs()) - {var.name for var in inputs}
     if unknown := sorted(names - params.keys()):
         raise ValueError(f"the graph of '{entry['orig_name']}' needs the parameters {unknown}")
-    return inputs, output(**{name: params[name].var() for name in names}) if names else output
+    variables: dict[str, Any] = {name: params[name].var() for name in names}
+    return inputs, output(**variables) if variables else output
 
 
 def load_model(network: Block, prefix: str) -> None:
