@@ -105,7 +105,7 @@ def test_dropout_shares_its_draws_along_axes():
         lambda: nn.ReflectionPad2D((1, 2)),
         lambda: extra.PixelShuffle2D(0),
         lambda: cnn.DeformableConvolution(4, num_deformable_group=0),
-        lambda: nn.Dense(0),
+        lambda: nn.Dense(-1),
         lambda: nn.Dropout(2),
         lambda: nn.HybridLambda("no_such_operator"),
     ],

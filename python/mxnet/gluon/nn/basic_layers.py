@@ -74,7 +74,7 @@ class Sequential(_Chain):
         return x
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
-        if active and len(self) > 1 and all(isinstance(child, HybridBlock) for child in self):
+        if active and len(self) > 0 and all(isinstance(child, HybridBlock) for child in self):
             warnings.warn(
                 f"every child of '{self.name}' is hybrid: a HybridSequential would compile them "
                 "into one graph",
@@ -112,8 +112,8 @@ class Dense(HybridBlock):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if units < 1:
-            raise ValueError(f"units={units} must be at least 1")
+        if units < 0:
+            raise ValueError(f"units={units} is negative")
         self._units, self._in_units, self._flatten = units, in_units, flatten
 
         def declare(name: str, shape: tuple[int, ...], init: _Init) -> Parameter:

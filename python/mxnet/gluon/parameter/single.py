@@ -80,6 +80,10 @@ class Parameter:
         grad_stype: str = "default",
     ) -> None:
         for argument, storage in (("stype", stype), ("grad_stype", grad_stype)):
+            if storage not in ("default", "row_sparse", "csr"):
+                raise AssertionError(
+                    f"Parameter '{name}': {argument}={storage!r} is no storage type"
+                )
             if storage != "default":
                 raise NotImplementedError(
                     f"Parameter '{name}': {argument}={storage!r} is not supported, only 'default'"
