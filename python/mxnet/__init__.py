@@ -16,6 +16,7 @@ from . import (
     executor,
     executor_manager,
     gluon,
+    image,
     initializer,
     io,
     kvstore,
@@ -40,6 +41,7 @@ from . import (
     util,
     visualization,
 )
+from . import image as img
 from . import initializer as init
 from . import kvstore as kv
 from . import module as mod
@@ -83,6 +85,8 @@ __all__ = [
     "executor_manager",
     "gluon",
     "gpu",
+    "image",
+    "img",
     "init",
     "initializer",
     "io",

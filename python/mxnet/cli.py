@@ -8,6 +8,7 @@ from pathlib import Path
 
 from . import _core, _diagnose, ndarray, symbol
 from .base import MXNetError
+from .image import _im2rec
 from .libinfo import PACKAGE
 
 
@@ -52,6 +53,7 @@ def main() -> None:
     commands.add_parser("flags", help="print the compiler flags for the C API").set_defaults(
         run=show_compiler_flags
     )
+    _im2rec.add_arguments(commands.add_parser("im2rec", help="list images, or pack them"))
     inspect = commands.add_parser("inspect", help="list what a .params or symbol .json file holds")
     inspect.add_argument("file", type=Path)
     inspect.set_defaults(run=show_file)

@@ -8,8 +8,11 @@ from probes import signatures
 
 MODULES = [
     "callback",
+    "contrib.io",
     "gluon",
     "gluon.contrib.cnn",
+    "gluon.contrib.data",
+    "gluon.contrib.data.text",
     "gluon.contrib.estimator",
     "gluon.contrib.nn",
     "gluon.nn",
@@ -19,6 +22,7 @@ MODULES = [
     "gluon.data.vision",
     "gluon.data.vision.transforms",
     "gluon.model_zoo.vision",
+    "image",
     "initializer",
     "io",
     "lr_scheduler",

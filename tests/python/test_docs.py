@@ -12,7 +12,9 @@ from mxnet import cli
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/module.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/images.md", "docs/loading.md", "docs/module.md"]
+)
 def test_the_examples_run(page):
     outcome = doctest.testfile(str(ROOT / page), module_relative=False)
     assert outcome.attempted

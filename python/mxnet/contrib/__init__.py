@@ -1,6 +1,7 @@
 """Extras, and the older home of `mx.nd.contrib` and `mx.sym.contrib`."""
 
 from . import autograd, ndarray, symbol
+from . import io as io
 from . import ndarray as nd
 from . import symbol as sym
 

@@ -4,8 +4,11 @@ import functools
 import gzip
 import hashlib
 import http.server
+import io
 import struct
+import tarfile
 import threading
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -155,3 +158,82 @@ def test_fashion_mnist_from_debian(server, tmp_path):
     dataset = vision.FashionMNIST(tmp_path, train=False)
     image, label = dataset[0]
     assert (len(dataset), image.shape, label) == (10_000, (28, 28, 1), 9)
+
+
+def named_sum(name, content):
+    return name, hashlib.sha1(content).hexdigest()
+
+
+def publish(server, namespace, name, content):
+    folder = server[0] / "gluon/dataset" / namespace
+    folder.mkdir(parents=True)
+    (folder / name).write_bytes(content)
+    return named_sum(name, content)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "wanted"),
+    [
+        (vision.CIFAR10, {}, [7, 9]),
+        (vision.CIFAR100, {}, [6, 8]),
+        (vision.CIFAR100, {"fine_label": True}, [7, 9]),
+    ],
+)
+def test_cifar_comes_from_its_archive(server, tmp_path, kind, settings, wanted):
+    planes = np.random.RandomState(0).randint(256, size=(2, 3, 32, 32))
+    labels = [[7], [9]] if kind is vision.CIFAR10 else [[6, 7], [8, 9]]
+    rows = np.hstack([labels, planes.reshape(2, -1)]).astype(np.uint8).tobytes()
+    archive, member = io.BytesIO(), tarfile.TarInfo("inner/rows.bin")
+    member.size = len(rows)
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        tar.addfile(member, io.BytesIO(rows))
+
+    class Tiny(kind):
+        _archive_file = publish(server, kind._namespace, "a.tar.gz", archive.getvalue())
+        _train_data = (named_sum("rows.bin", rows),)
+
+    for _ in range(2):
+        ((images, classes),) = DataLoader(Tiny(tmp_path / "root", **settings), 2)
+        assert (images.dtype, classes.dtype) == (np.uint8, np.int32)
+        assert_equal(images, planes.transpose(0, 2, 3, 1))
+        assert_equal(classes, wanted)
+        (tmp_path / "root/rows.bin").write_bytes(b"damaged")
+    with pytest.raises(ValueError, match="no good copy"):
+        Tiny(tmp_path / "root", train=False)
+
+
+def test_wikitext(server, tmp_path):
+    text, archive = b" \n = a b = \n\n c a a <unk> d\n b\n", io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.writestr("wikitext-2/words", text)
+
+    class Tiny(gluon.contrib.data.text.WikiText2):
+        _archive_file = publish(server, "wikitext-2", "a.zip", archive.getvalue())
+        _data_file = dict.fromkeys(["train"], named_sum("words", text))
+
+    dataset = Tiny(tmp_path / "root", seq_len=5)
+    assert dataset.vocabulary.idx_to_token == ["<unk>", "<eos>", "a", "=", "b", "c", "d"]
+    assert (dataset.frequencies["a"], len(dataset.frequencies)) == (3, 6)
+    ((tokens, following),) = DataLoader(dataset, 9)
+    assert_equal(tokens, [[3, 2, 4, 3, 1], [5, 2, 2, 0, 6]])
+    assert_equal(following, [[2, 4, 3, 1, 5], [2, 2, 0, 6, 1]])
+
+
+@pytest.mark.parametrize(("rollover", "wanted"), [(True, [0, 2, 4, 1, 3]), (False, [0, 2, 4])])
+def test_interval_sampler(rollover, wanted):
+    sampler = gluon.contrib.data.IntervalSampler(5, 2, rollover)
+    assert (list(sampler), len(sampler)) == (wanted, len(wanted))
+
+
+def test_a_loader_as_an_iterator_for_module():
+    loader = DataLoader(ArrayDataset(counting(3, 2), counting(3, dtype="int64")), 2)
+    iterator = mx.contrib.io.DataLoaderIter(loader)
+    assert iterator.provide_data + iterator.provide_label == [
+        ("data", (2, 2)),
+        ("softmax_label", (2,)),
+    ]
+    for _ in range(2):
+        full, short = iterator
+        assert (full.pad, short.pad, short.label[0].dtype) == (0, 1, np.float32)
+        assert listed(full.data + short.data) == [[[0, 1], [2, 3]], [[4, 5], [0, 0]]]
+        iterator.reset()

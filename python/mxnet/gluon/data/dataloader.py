@@ -2,80 +2,100 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import multiprocessing
+import pickle
+from collections.abc import Callable, Iterator
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
-import numpy as np
-
-from ... import context, ndarray
-from ...ndarray import NDArray
-from .dataset import ArrayDataset, _DownloadedDataset
+from ... import context
+from ._batching import Batchify, default_batchify_fn, default_mp_batchify_fn, make_batch
+from ._batching import as_in_context as _as_in_context
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 
 __all__ = ["DataLoader"]
 
+# Arrays can be pickled, so the standard queues carry them.
+Queue, SimpleQueue = multiprocessing.Queue, multiprocessing.SimpleQueue
 
-def default_batchify_fn(data: Sequence[Any]) -> Any:
-    """Stack samples along a new first axis. Tuples give a list with one batch for each member."""
-    if isinstance(data[0], tuple):
-        return [default_batchify_fn(column) for column in zip(*data, strict=True)]
-    if isinstance(data[0], NDArray):
-        return ndarray.stack(*data)
-    return _from_numpy(np.asarray(data))
+# Set in worker processes only.
+_worker_dataset: Any = None
+_worker_batchify_fn: Any = None
 
 
-def _from_numpy(values: Any) -> Any:
-    if values.dtype.kind not in "biuf":
-        raise TypeError(f"samples of type {values.dtype} need a batchify_fn: they are not numbers")
-    return ndarray.array(values, dtype=values.dtype)
+def _worker_initializer(dataset: Any, batchify_fn: Batchify | None = None) -> None:
+    global _worker_dataset, _worker_batchify_fn
+    _worker_dataset, _worker_batchify_fn = dataset, batchify_fn
 
 
-def _as_in_context(data: Any, ctx: context.Context) -> Any:
-    """`data` with every array in it, at any depth, moved to `ctx`."""
-    if isinstance(data, (list, tuple)):
-        return [_as_in_context(member, ctx) for member in data]
-    return data.as_in_context(ctx) if isinstance(data, NDArray) else data
+def _worker_fn(samples: Any, batchify_fn: Batchify, dataset: Any = None) -> bytes:
+    """A pickled batch, for a `multiprocessing.Pool` whose workers ran `_worker_initializer`."""
+    batch = make_batch(samples, batchify_fn, _worker_dataset)
+    return bytes(ForkingPickler.dumps(batch, pickle.HIGHEST_PROTOCOL))
 
 
-# Taken at import, so that both overriding and patching turn the fast path off.
-_STOCK_BATCHIFY = default_batchify_fn
-_ROW_OF_ARRAYS = ArrayDataset.__getitem__
-_ROW_AND_LABEL = _DownloadedDataset.__getitem__
+def _process_worker_fn(samples: Any, *unused: None) -> Any:
+    """The worker has had `batchify_fn` from its start, so under fork it need not be picklable."""
+    return make_batch(samples, _worker_batchify_fn, _worker_dataset)
 
 
-def _plain_columns(dataset: Any) -> list[Any] | None:
-    """The arrays of which `dataset[i]` is known to be just row `i`, or None."""
-    getter = getattr(type(dataset), "__getitem__", None)
-    if getter is _ROW_OF_ARRAYS:
-        columns = list(dataset._data)
-    elif getter is _ROW_AND_LABEL and dataset._transform is None:
-        columns = [dataset._data, dataset._label]
-    else:
-        return None
-    for column in columns:
-        on_host = type(column) is np.ndarray and column.dtype.kind in "biuf"
-        if not (on_host or (type(column) is NDArray and column.ndim > 1)):
-            return None
-    return columns
+class _MultiWorkerIter:
+    """One epoch from a pool that has `apply_async`, with `prefetch` batches in the making.
 
-
-def _gather(columns: list[Any], indices: Any) -> Any:
-    """What `default_batchify_fn` makes of these rows, in one copy for each column.
-
-    None if the indices are not all in range: sample-by-sample access gives those their meaning.
+    `worker_fn(indices, batchify_fn, dataset)` returns a batch, pickled if `dataset` is None.
+    GluonCV subclasses this, and uses its attributes.
     """
-    rows = np.asarray(indices)
-    if rows.ndim != 1 or rows.dtype.kind != "i" or rows.size == 0:
-        return None
-    if rows.min() < 0 or rows.max() >= min(map(len, columns)):
-        return None
-    batch = [
-        ndarray.take(column, ndarray.array(rows, ctx=column.context, dtype=np.int64))
-        if isinstance(column, NDArray)
-        else _from_numpy(column[rows])
-        for column in columns
-    ]
-    return batch if len(batch) > 1 else batch[0]
+
+    def __init__(
+        self,
+        worker_pool: Any,
+        batchify_fn: Batchify | None,
+        batch_sampler: Any,
+        pin_memory: bool = False,
+        pin_device_id: int = 0,
+        worker_fn: Callable[..., Any] = _worker_fn,
+        prefetch: int = 0,
+        dataset: Any = None,
+        data_loader: Any = None,
+        timeout: float | None = 120,
+    ) -> None:
+        self._worker_pool, self._worker_fn, self._timeout = worker_pool, worker_fn, timeout
+        self._dataset, self._batchify_fn = dataset, batchify_fn
+        self._pin_memory, self._pin_device_id = pin_memory, pin_device_id
+        self._data_loader = data_loader  # It may own the pool.
+        self._batch_sampler, self._iter = batch_sampler, iter(batch_sampler)
+        self._data_buffer: dict[int, Any] = {}
+        self._sent_idx = self._rcvd_idx = 0
+        for _ in range(prefetch):
+            self._push_next()
+
+    def __len__(self) -> int:
+        return len(self._batch_sampler)
+
+    def __iter__(self) -> _MultiWorkerIter:
+        return self
+
+    def _push_next(self) -> None:
+        """Orders one more batch, if the epoch has one."""
+        if (indices := next(self._iter, None)) is not None:
+            task = indices, self._batchify_fn, self._dataset
+            self._data_buffer[self._sent_idx] = self._worker_pool.apply_async(self._worker_fn, task)
+            self._sent_idx += 1
+
+    def __next__(self) -> Any:
+        self._push_next()
+        if self._rcvd_idx == self._sent_idx:
+            raise StopIteration
+        self._rcvd_idx += 1
+        batch = self._data_buffer.pop(self._rcvd_idx - 1).get(self._timeout)
+        if self._dataset is None and self._worker_fn is not _process_worker_fn:
+            batch = pickle.loads(batch)
+        if self._pin_memory:
+            batch = _as_in_context(batch, context.cpu_pinned(self._pin_device_id))
+        return batch
+
+    def next(self) -> Any:
+        return self.__next__()
 
 
 class DataLoader:
@@ -85,9 +105,13 @@ class DataLoader:
     in order or shuffled; `last_batch` is as in `BatchSampler`. `pin_memory` puts batches on
     `cpu_pinned(pin_device_id)`.
 
-    Batches are made on the calling thread. `num_workers`, `prefetch`, `thread_pool`, `timeout` and
-    `auto_reload` are performance hints that do not change them.
+    `num_workers` processes, or threads if `thread_pool`, keep `prefetch` batches in the making:
+    by default two each. The processes see the data set as it is when the loader is made. A batch
+    that takes over `timeout` seconds is an error. With `auto_reload` the workers begin each epoch
+    before it is asked for.
     """
+
+    _keeps_workers = True
 
     def __init__(
         self,
@@ -97,13 +121,13 @@ class DataLoader:
         sampler: Any = None,
         last_batch: str | None = None,
         batch_sampler: Any = None,
-        batchify_fn: Callable[[list[Any]], Any] | None = None,
+        batchify_fn: Batchify | None = None,
         num_workers: int = 0,
         pin_memory: bool = False,
         pin_device_id: int = 0,
         prefetch: int | None = None,
         thread_pool: bool = False,
-        timeout: float = 120,
+        timeout: float | None = 120,
         auto_reload: bool = False,
     ) -> None:
         if batch_sampler is not None:
@@ -121,26 +145,78 @@ class DataLoader:
             batch_sampler = BatchSampler(sampler, batch_size, last_batch or "keep")
         self._dataset = dataset
         self._batch_sampler = batch_sampler
-        self._batchify_fn = default_batchify_fn if batchify_fn is None else batchify_fn
         self._pin_memory, self._pin_device_id = pin_memory, pin_device_id
         self._num_workers = max(num_workers, 0)
-        self._prefetch = 2 * self._num_workers if prefetch is None else max(prefetch, 0)
+        self._prefetch = 2 * self._num_workers if prefetch is None else max(int(prefetch), 0)
         self._thread_pool, self._timeout, self.auto_reload = thread_pool, timeout, auto_reload
+        if batchify_fn is None:
+            batchify_fn = default_mp_batchify_fn if self._num_workers else default_batchify_fn
+        self._batchify_fn = batchify_fn
+        self._worker_pool: Any = None
+        if self._num_workers and self._keeps_workers:
+            self._worker_pool = self._start_workers()
+        self._iter: Iterator[Any] | None = None
+        if auto_reload:
+            self.refresh()
 
     def __len__(self) -> int:
         return len(self._batch_sampler)
 
     def __iter__(self) -> Iterator[Any]:
+        epoch, self._iter = self._iter, None
+        yield from self._prefetch_iter() if epoch is None else epoch
+        if self.auto_reload:
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Has the workers begin the next epoch now."""
+        self._iter = self._prefetch_iter() if self._num_workers else None
+
+    def clean(self) -> None:
+        """Drops the batches that `refresh` or `auto_reload` had prepared."""
+        self._iter = None
+
+    def _start_workers(self) -> Any:
+        from . import _workers  # Its imports are slow.
+
+        if self._thread_pool:
+            return _workers.ThreadPool(self._num_workers)
+        # Each batch in the making holds a descriptor.
+        self._prefetch = min(self._prefetch, self._num_workers * _workers.MAX_TASKS_PER_WORKER // 2)
+        arguments = self._dataset, self._batchify_fn
+        return _workers.ProcessPool(
+            self._num_workers, _worker_initializer, arguments, self._timeout
+        )
+
+    def _prefetch_iter(self) -> Iterator[Any]:
+        if not self._num_workers:
+            return self._batches_on_this_thread()
+        pool = self._worker_pool
+        if pool is None or not pool.is_running:
+            pool = self._start_workers()
+        self._worker_pool = pool if self._keeps_workers else None
+        threaded = self._thread_pool
+        return _MultiWorkerIter(
+            pool,
+            self._batchify_fn if threaded else None,
+            self._batch_sampler,
+            self._pin_memory,
+            self._pin_device_id,
+            make_batch if threaded else _process_worker_fn,
+            self._prefetch,
+            self._dataset if threaded else None,
+            timeout=self._timeout,
+        )
+
+    def _batches_on_this_thread(self) -> Iterator[Any]:
         for indices in self._batch_sampler:
-            batch = self._make_batch(indices)
+            batch = make_batch(indices, self._batchify_fn, self._dataset)
             if self._pin_memory:
                 batch = _as_in_context(batch, context.cpu_pinned(self._pin_device_id))
             yield batch
 
-    def _make_batch(self, indices: Any) -> Any:
-        dataset = self._dataset
-        if self._batchify_fn is _STOCK_BATCHIFY and isinstance(indices, (list, np.ndarray)):
-            columns = _plain_columns(dataset)
-            if columns and (batch := _gather(columns, indices)) is not None:
-                return batch
-        return self._batchify_fn([dataset[index] for index in indices])
+
+class DataLoaderV1(DataLoader):
+    """A `DataLoader` whose workers last for one epoch, and so see changes to the data set."""
+
+    _keeps_workers = False

@@ -6,11 +6,12 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ... import recordio
+from ...base import FilePath
 from ...ndarray import NDArray
-from ..utils import _Path
 from .sampler import FilterSampler, Sampler
 
-__all__ = ["ArrayDataset", "Dataset", "SimpleDataset"]
+__all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
 
 
 class Dataset:
@@ -94,6 +95,21 @@ class ArrayDataset(Dataset):
         return self._length
 
 
+class RecordFileDataset(Dataset):
+    """The records of a `.rec` file as bytes, in the order of the `.idx` file beside it."""
+
+    def __init__(self, filename: FilePath) -> None:
+        self.filename = os.fspath(filename)
+        self.idx_file = os.path.splitext(self.filename)[0] + ".idx"
+        self._record = recordio.MXIndexedRecordIO(self.idx_file, self.filename, "r")
+
+    def __getitem__(self, idx: Any) -> Any:
+        return self._record.read_idx(self._record.keys[idx])
+
+    def __len__(self) -> int:
+        return len(self._record.keys)
+
+
 class _LazyTransformDataset(SimpleDataset):
     def __init__(self, data: Dataset, fn: Callable[..., Any]) -> None:
         super().__init__(data)
@@ -129,7 +145,7 @@ class _SampledDataset(Dataset):
 class _DownloadedDataset(Dataset):
     """Samples and labels that a subclass's `_get_data` reads from files under `root`."""
 
-    def __init__(self, root: _Path, transform: Callable[[Any, Any], Any] | None) -> None:
+    def __init__(self, root: FilePath, transform: Callable[[Any, Any], Any] | None) -> None:
         self._root = os.path.expanduser(root)
         self._transform = transform
         self._data: Any = None

@@ -1,6 +1,5 @@
 """Image data sets and transforms."""
 
-from . import datasets, transforms
-from .datasets import MNIST, FashionMNIST
-
-__all__ = ["MNIST", "FashionMNIST", "datasets", "transforms"]
+from . import datasets as datasets
+from . import transforms as transforms
+from .datasets import *  # noqa: F403

@@ -1,19 +1,34 @@
-"""Image data sets that are fetched on first use."""
+"""Image data sets: published ones, which are fetched on first use, and one's own."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .... import base, ndarray
-from ...utils import _file_digest, _get_repo_file_url, _Path, download
-from ..dataset import _DownloadedDataset
+from .... import ndarray
+from ....base import FilePath
+from ....image import imread
+from ....image._iterator import unpack_from
+from ....image._pixels import decode_from
+from ...utils import _file_digest, _get_repo_file_url, download
+from .._published import files_from_archive, folder_for
+from ..dataset import Dataset, RecordFileDataset, _DownloadedDataset
 
-__all__ = ["MNIST", "FashionMNIST"]
+__all__ = [
+    "CIFAR10",
+    "CIFAR100",
+    "MNIST",
+    "FashionMNIST",
+    "ImageFolderDataset",
+    "ImageRecordDataset",
+]
+
+_Transform = Callable[[Any, Any], Any]
 
 _TRAIN_IMAGES, _TRAIN_LABELS = "train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz"
 _TEST_IMAGES, _TEST_LABELS = "t10k-images-idx3-ubyte.gz", "t10k-labels-idx1-ubyte.gz"
@@ -57,14 +72,12 @@ class MNIST(_DownloadedDataset):
 
     def __init__(
         self,
-        root: _Path | None = None,
+        root: FilePath | None = None,
         train: bool = True,
-        transform: Callable[[Any, Any], Any] | None = None,
+        transform: _Transform | None = None,
     ) -> None:
         self._train = train
-        if root is None:
-            root = os.path.join(base.data_dir(), "datasets", self._namespace)
-        super().__init__(root, transform)
+        super().__init__(folder_for(root, self._namespace), transform)
 
     def _get_data(self) -> None:
         images = self._locate(*(self._train_data if self._train else self._test_data))
@@ -116,3 +129,125 @@ class FashionMNIST(MNIST):
             raise UserWarning(f"the file at {url} has none of Fashion-MNIST's checksums")
         os.replace(fetched, own)
         return own
+
+
+class CIFAR10(_DownloadedDataset):
+    """Photographs in ten classes: 50,000 for training, or 10,000 for testing if not `train`.
+
+    A sample is a uint8 image of shape (32, 32, 3) and an int32 label, or what `transform` makes of
+    the two. The files are kept in `root`, by default `datasets/cifar10` under `MXNET_HOME`.
+    """
+
+    _namespace = "cifar10"
+    _archive_file = ("cifar-10-binary.tar.gz", "fab780a1e191a7eda0f345501ccd62d20f7ed891")
+    _train_data: Sequence[tuple[str, str]] = (
+        ("data_batch_1.bin", "aadd24acce27caa71bf4b10992e9e7b2d74c2540"),
+        ("data_batch_2.bin", "c0ba65cce70568cd57b4e03e9ac8d2a5367c1795"),
+        ("data_batch_3.bin", "1dd00a74ab1d17a6e7d73e185b69dbf31242f295"),
+        ("data_batch_4.bin", "aab85764eb3584312d3c7f65fd2fd016e36a258e"),
+        ("data_batch_5.bin", "26e2849e66a845b7f1e4614ae70f4889ae604628"),
+    )
+    _test_data = (("test_batch.bin", "67eb016db431130d61cd03c7ad570b013799c88c"),)
+    _labels_in_row, _label_column = 1, 0
+
+    def __init__(
+        self, root: FilePath | None = None, train: bool = True, transform: _Transform | None = None
+    ) -> None:
+        self._train = train
+        super().__init__(folder_for(root, self._namespace), transform)
+
+    def _read_batch(self, filename: str) -> tuple[Any, Any]:
+        """A file's images and labels. A row of it is the labels, then three planes of pixels."""
+        rows = np.fromfile(filename, np.uint8).reshape(-1, self._labels_in_row + 3 * 32 * 32)
+        planes = rows[:, self._labels_in_row :].reshape(-1, 3, 32, 32)
+        return np.moveaxis(planes, 1, -1), rows[:, self._label_column].astype(np.int32)
+
+    def _get_data(self) -> None:
+        wanted = self._train_data if self._train else self._test_data
+        paths = files_from_archive(self._root, self._namespace, self._archive_file, wanted)
+        images, labels = zip(*map(self._read_batch, paths), strict=True)
+        self._data = ndarray.array(np.concatenate(images), dtype=np.uint8)
+        self._label = np.concatenate(labels)
+
+
+class CIFAR100(CIFAR10):
+    """Like `CIFAR10`, in 20 classes, or in 100 with `fine_label`; kept in `datasets/cifar100`."""
+
+    _namespace = "cifar100"
+    _archive_file = ("cifar-100-binary.tar.gz", "a0bb982c76b83111308126cc779a992fa506b90b")
+    _train_data = (("train.bin", "e207cd2e05b73b1393c74c7f5e7bea451d63e08e"),)
+    _test_data = (("test.bin", "8fb6623e830365ff53cf14adec797474f5478006"),)
+    _labels_in_row = 2
+
+    def __init__(
+        self,
+        root: FilePath | None = None,
+        fine_label: bool = False,
+        train: bool = True,
+        transform: _Transform | None = None,
+    ) -> None:
+        self._label_column = 1 if fine_label else 0
+        super().__init__(root, train, transform)
+
+
+class ImageRecordDataset(RecordFileDataset):
+    """The images and labels in a `.rec` file, or what `transform` makes of the two.
+
+    Images are uint8 (height, width, channels): RGB, or gray if `flag` is 0.
+    """
+
+    def __init__(
+        self, filename: FilePath, flag: int = 1, transform: _Transform | None = None
+    ) -> None:
+        super().__init__(filename)
+        self._flag, self._transform = flag, transform
+
+    def __getitem__(self, idx: Any) -> Any:
+        source = f"'{self.filename}', record {self._record.keys[idx]}"
+        header, content = unpack_from(source, super().__getitem__(idx))
+        pair = decode_from(source, content, self._flag), header.label
+        return pair if self._transform is None else self._transform(*pair)
+
+
+class ImageFolderDataset(Dataset):
+    """Like `ImageRecordDataset`, for the JPEG and PNG files in the subfolders of `root`.
+
+    `synsets` has the names of the subfolders, sorted; a label is a position in it. `items` has the
+    path and the label of each image. Any other file is passed over with a warning.
+    """
+
+    def __init__(self, root: FilePath, flag: int = 1, transform: _Transform | None = None) -> None:
+        self._root = os.path.expanduser(root)
+        self._flag, self._transform = flag, transform
+        self._exts = [".jpg", ".jpeg", ".png"]
+        self._list_images(self._root)
+
+    def _list_images(self, root: str) -> None:
+        self.synsets: list[str] = []
+        self.items: list[tuple[str, int]] = []
+        for folder in _by_name(root):
+            if not folder.is_dir():
+                warnings.warn(
+                    f"'{folder.path}' is left out: it is in no class folder", stacklevel=3
+                )
+                continue
+            for file in _by_name(folder.path):
+                if os.path.splitext(file.name)[1].lower() in self._exts:
+                    self.items.append((file.path, len(self.synsets)))
+                else:
+                    warnings.warn(
+                        f"'{file.path}' is left out: it is not {self._exts}", stacklevel=3
+                    )
+            self.synsets.append(folder.name)
+
+    def __getitem__(self, idx: Any) -> Any:
+        path, label = self.items[idx]
+        pair = imread(path, self._flag), label
+        return pair if self._transform is None else self._transform(*pair)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+def _by_name(folder: str) -> list[os.DirEntry[str]]:
+    return sorted(os.scandir(folder), key=lambda entry: entry.name)
