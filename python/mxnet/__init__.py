@@ -26,9 +26,11 @@ from . import (
     metric,
     model,
     module,
+    monitor,
     name,
     ndarray,
     notebook,
+    operator,
     optimizer,
     profiler,
     random,
@@ -45,6 +47,7 @@ from . import image as img
 from . import initializer as init
 from . import kvstore as kv
 from . import module as mod
+from . import monitor as mon
 from . import ndarray as nd
 from . import random as rnd
 from . import symbol as sym
@@ -101,12 +104,15 @@ __all__ = [
     "mod",
     "model",
     "module",
+    "mon",
+    "monitor",
     "name",
     "nd",
     "ndarray",
     "notebook",
     "np_array",
     "np_shape",
+    "operator",
     "optimizer",
     "profiler",
     "random",

@@ -1,5 +1,6 @@
 """Annotations for all symbols made in a block."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ class AttrScope(metaclass=Scoped):
 
     _current: ClassVar[ScopeStack["AttrScope"]] = ScopeStack(lambda: AttrScope())
     current = Innermost(_current)
+    _subgraph_names: ClassVar[dict[str, int]] = defaultdict(int)  # How often each has been used.
 
     def __init__(self, **annotations: str) -> None:
         self._attr = checked(annotations)

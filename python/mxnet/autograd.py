@@ -126,6 +126,13 @@ def grad(
         )
 
 
+def get_symbol(x: "NDArray") -> Any:
+    """The recorded calls that led to `x`, as a symbol. Marked arrays are named var0, var1, ..."""
+    from .symbol import Symbol
+
+    return Symbol(_core.history_of(x))
+
+
 class Function:
     """A computation with a gradient of its own: subclass it, and define `forward` and `backward`.
 
@@ -159,7 +166,7 @@ class Function:
         pull = partial(
             self._pull, [_form(each) for each in inputs], [_form(each) for each in outputs]
         )
-        recorded = _core.record_function(list(inputs), outputs, pull)
+        recorded = _core.record_function(list(inputs), outputs, pull, False)
         return recorded[0] if isinstance(result, _core.ArrayBase) else tuple(recorded)
 
     def _pull(self, inputs: list[Any], outputs: list[Any], cotangents: list[Any]) -> list[Any]:

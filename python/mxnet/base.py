@@ -1,5 +1,6 @@
 """Errors, element types and other names that the whole package uses."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Callable
@@ -135,6 +136,9 @@ class classproperty:
 def with_metaclass(meta: type, *bases: type) -> Any:
     """A base class that gives its subclasses these bases and this metaclass."""
     return meta("WithMetaclass", bases, {})
+
+
+NDArrayHandle = ctypes.c_void_p  # Callbacks cast the handles that they get to this.
 
 
 def py_str(text: bytes) -> str:

@@ -1,8 +1,9 @@
 """Symbols that are bound to arrays."""
 
 import math
+import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,12 +12,14 @@ from . import _core, ndarray
 from .base import MXNetError
 from .context import Context
 from .ndarray import NDArray
+from .ndarray._handles import reporter
 from .ndarray.ndarray import require_dense
 
 if TYPE_CHECKING:
     from .symbol import Symbol
 
 Arrays = Sequence[NDArray] | Mapping[str, NDArray]
+Groups = Mapping[str, Context]
 Requests = str | Sequence[str] | Mapping[str, str]
 
 
@@ -31,8 +34,12 @@ class Executor:
         grads: list[NDArray | None],
         requests: list[str],
         states: list[NDArray],
+        group2ctx: Groups | None = None,
+        spare_outputs: Sequence[NDArray] = (),
     ) -> None:
         self._symbol, self._ctx, self._requests = symbol, ctx, requests
+        self._group2ctx = dict(group2ctx or {})
+        self._monitor: tuple[Callable[..., Any], bool] | None = None
         self.arg_arrays, self.grad_arrays, self.aux_arrays = args, grads, states
         self.arg_dict = dict(zip(symbol.list_arguments(), args, strict=True))
         self.grad_dict = dict(zip(symbol.list_arguments(), grads, strict=True))
@@ -42,7 +49,9 @@ class Executor:
         bindings = [
             next(auxiliaries if is_state else arguments) for _, is_state in symbol.handle.inputs()
         ]
-        self._executor = _core.Executor(symbol.handle, ctx, bindings)
+        self._executor = _core.Executor(
+            symbol.handle, ctx, bindings, self._group2ctx, list(spare_outputs)
+        )
         self.outputs: list[NDArray] = self._executor.outputs()
 
     @property
@@ -60,6 +69,8 @@ class Executor:
                 )
             self.arg_dict[name][:] = value
         self._executor.forward(bool(is_train))
+        if not self._executor.has_fixed_outputs():
+            self.outputs = self._executor.outputs()
         return self.outputs
 
     def backward(self, out_grads: NDArray | Arrays | None = None, is_train: bool = True) -> None:
@@ -72,10 +83,28 @@ class Executor:
             out_grads = [out_grads]
         elif isinstance(out_grads, Mapping):
             out_grads = _in_order(out_grads, self._symbol.list_outputs(), "out_grads")
-        self._executor.backward(list(out_grads or ()))
+        given, count = list(out_grads or ()), len(self.outputs)
+        if len(given) > count:  # MXNet lets this pass.
+            warnings.warn(f"{len(given)} gradients were given for {count} outputs", stacklevel=2)
+        self._executor.backward(given[:count])
 
-    def set_monitor_callback(self, callback: Any, monitor_all: bool = False) -> None:
-        raise NotImplementedError("monitors are not supported; bind `get_internals()` instead")
+    def set_monitor_callback(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        """Calls `callback(name, handle)` for each node's outputs and its inputs' gradients.
+
+        With `monitor_all`, it sees the inputs too. The name is bytes, and `NDArray(handle)` gives
+        the array until the callback returns. From now on the graph runs node by node.
+        """
+        self._monitor = callback, bool(monitor_all)
+        self._executor.set_monitor(reporter(self, with_operator=False), bool(monitor_all))
+
+    def _inherit_monitor(self, other: "Executor") -> "Executor":
+        if other._monitor:
+            self.set_monitor_callback(*other._monitor)
+        return self
+
+    def debug_str(self) -> str:
+        """The bound graph as text for people."""
+        return self._symbol.debug_str()
 
     def reshape(
         self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
@@ -112,7 +141,16 @@ class Executor:
         states = list(
             map(resized, self._symbol.list_auxiliary_states(), self.aux_arrays, aux_shapes)
         )
-        return Executor(self._symbol, self._ctx, args, grads, self._requests, states)
+        return Executor(
+            self._symbol,
+            self._ctx,
+            args,
+            grads,
+            self._requests,
+            states,
+            self._group2ctx,
+            self.outputs,
+        )._inherit_monitor(self)
 
     def copy_params_from(
         self,
@@ -155,15 +193,14 @@ def bind(
     args_grad: Arrays | None = None,
     grad_req: Requests = "write",
     aux_states: Arrays | None = None,
-    group2ctx: Any = None,
+    group2ctx: Groups | None = None,
     shared_exec: Executor | None = None,
 ) -> Executor:
     """An executor on these arrays. An argument without an array in `args_grad` gets no gradient.
 
+    `group2ctx` gives a device for each value of the nodes' `ctx_group` annotation.
     Executors share memory through the device's pool, so `shared_exec` is not needed.
     """
-    if group2ctx:
-        raise NotImplementedError("group2ctx is not supported: a graph runs on one device")
     names = self.list_arguments()
     grads = _in_order(args_grad or {}, names, "args_grad", optional=True)
     requests = [
@@ -171,7 +208,7 @@ def bind(
         for grad, request in zip(grads, _requests(grad_req, names), strict=True)
     ]
     states = _in_order(aux_states or {}, self.list_auxiliary_states(), "aux_states")
-    return Executor(self, ctx, _in_order(args, names, "args"), grads, requests, states)
+    return Executor(self, ctx, _in_order(args, names, "args"), grads, requests, states, group2ctx)
 
 
 def _borrowed(name: str, array: NDArray, shape: tuple[int, ...], dtype: Any) -> NDArray:
@@ -199,7 +236,7 @@ def simple_bind(
     grad_req: Requests = "write",
     type_dict: Mapping[str, Any] | None = None,
     stype_dict: Mapping[str, str] | None = None,
-    group2ctx: Any = None,
+    group2ctx: Groups | None = None,
     shared_arg_names: Sequence[str] | None = None,
     shared_exec: Executor | None = None,
     shared_buffer: dict[str, NDArray] | None = None,
@@ -232,15 +269,18 @@ def simple_bind(
             f"cannot share {sorted(lacking)}: the other executor has no such arguments"
         )
 
+    contexts = _core.Executor.input_contexts(self.handle, ctx, dict(group2ctx or {}))
+    homes = dict(zip(self.list_inputs(), contexts, strict=True))
+
     def own(lent: NDArray | None, name: str, shape: tuple[int, ...], dtype: Any) -> NDArray:
         if lent is None:
-            return ndarray.zeros(shape, ctx, dtype)
+            return ndarray.zeros(shape, homes[name], dtype)
         return _borrowed(name, lent, shape, dtype)
 
     def argument(name: str, shape: tuple[int, ...], dtype: Any, gradient: bool) -> NDArray:
         if shared_buffer is not None and name not in shared_names:
             key = f"grad of {name}" if gradient else name
-            return _from_buffer(shared_buffer, key, shape, ctx, dtype)
+            return _from_buffer(shared_buffer, key, shape, homes[name], dtype)
         lent = None
         if lender and name in shared_names:
             lent = (lender.grad_dict if gradient else lender.arg_dict)[name]

@@ -1,4 +1,5 @@
 // The tape, and the two ways of running a symbol: CachedOp and Executor.
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include "array_type.h"
 #include "runtime/backward.h"
 #include "runtime/executor.h"
+#include "runtime/history.h"
 
 namespace sennit::python {
 namespace {
@@ -36,10 +38,10 @@ std::vector<Tensor> Collected(const nb::list& objects, std::string_view role,
 // A step whose gradient a Python function computes.
 class FunctionNode final : public TapeNode {
  public:
-  FunctionNode(std::vector<TapeEntry> inputs, size_t num_outputs, nb::object pull)
-      : TapeNode(std::move(inputs), num_outputs),
-        pull_(ReleasedUnderLock(pull.release().ptr(),
-                                [](void* object) { Py_DECREF(static_cast<PyObject*>(object)); })) {}
+  FunctionNode(std::vector<TapeEntry> inputs, size_t num_outputs, nb::object pull, bool is_loss)
+      : TapeNode(std::move(inputs), num_outputs), pull_(Kept(std::move(pull))), is_loss_(is_loss) {}
+
+  bool ReadsCotangent(size_t /*output*/) const override { return !is_loss_; }
 
   std::vector<Tensor> Pull(std::span<Tensor> cotangents,
                            std::span<const NDArray> /*targets*/) override {
@@ -57,16 +59,19 @@ class FunctionNode final : public TapeNode {
 
  private:
   std::shared_ptr<void> pull_;
+  bool is_loss_;
 };
 
 // Returns new objects for the outputs. `pull` maps a list of their gradients to one for the inputs.
-nb::list RecordFunction(const nb::list& inputs, const nb::list& outputs, nb::object pull) {
+nb::list RecordFunction(const nb::list& inputs, const nb::list& outputs, nb::object pull,
+                        bool is_loss) {
   std::vector<TapeEntry> entries;
   for (const Tensor& input : Collected(inputs, "each input"))
     entries.push_back(input.entry.is_live() ? input.entry : TapeEntry{});
-  if (std::ranges::none_of(entries, &TapeEntry::is_live)) return outputs;
-  const auto node =
-      std::make_shared<FunctionNode>(std::move(entries), outputs.size(), std::move(pull));
+  std::shared_ptr<TapeNode> node;
+  if (std::ranges::any_of(entries, &TapeEntry::is_live))
+    node = std::make_shared<FunctionNode>(std::move(entries), outputs.size(), std::move(pull),
+                                          is_loss);
   nb::list recorded;
   for (const Tensor& output : Collected(outputs, "each output"))
     recorded.append(Wrap({output.array, {node, recorded.size()}, {}, true}));
@@ -75,6 +80,9 @@ nb::list RecordFunction(const nb::list& inputs, const nb::list& outputs, nb::obj
 
 void BindTape(nb::module_& m) {
   m.def("record_function", RecordFunction);
+  m.def("wants_gradient",
+        [](nb::handle array) { return RequireTensor(array, "an input").entry.is_live(); });
+  m.def("history_of", [](nb::handle array) { return HistoryOf(RequireTensor(array, "x")); });
   m.def("is_recording", [] { return CurrentModes().recording; });
   m.def("is_training", [] { return CurrentModes().training; });
   m.def("set_recording", [](bool on) { return std::exchange(CurrentModes().recording, on); });
@@ -102,9 +110,32 @@ void BindTape(nb::module_& m) {
   });
 }
 
+// `report` takes a name, an operator's name and an array.
+std::shared_ptr<Monitor> MonitorOf(nb::object report, bool shows_inputs, bool is_executor) {
+  auto monitor = std::make_shared<Monitor>();
+  monitor->report = [kept = Kept(std::move(report))](const std::string& name, const std::string& op,
+                                                     const NDArray& array) {
+    const ModeScope unrecorded({false, CurrentModes().training});
+    nb::handle(static_cast<PyObject*>(kept.get()))(name, op, Wrap({array}));
+  };
+  monitor->shows_inputs = shows_inputs;
+  monitor->shows_variables = monitor->shows_gradients = is_executor;
+  return monitor;
+}
+
+DeviceGroups GroupsFrom(const nb::dict& groups) {
+  DeviceGroups result;
+  for (const auto [name, context] : groups) result[nb::str(name).c_str()] = ContextFrom(context);
+  return result;
+}
+
 void BindGraphs(nb::module_& m) {
   nb::class_<CachedOp>(m, "CachedOp")
       .def(nb::init<Symbol>())
+      .def("set_monitor",
+           [](CachedOp& graph, nb::object report, bool shows_inputs) {
+             graph.SetMonitor(MonitorOf(std::move(report), shows_inputs, false));
+           })
       .def(
           "run",
           [](CachedOp& graph, const nb::tuple& inputs, nb::handle out, nb::handle context) {
@@ -117,15 +148,33 @@ void BindGraphs(nb::module_& m) {
 
   nb::class_<Executor>(m, "Executor")
       .def("__init__",
-           [](Executor* self, const Symbol& symbol, nb::handle context, const nb::list& bindings) {
+           [](Executor* self, const Symbol& symbol, nb::handle context, const nb::list& bindings,
+              const nb::dict& groups, const nb::list& spare_outputs) {
              std::vector<Executor::Binding> bound;
              for (const nb::handle binding : bindings) {
                bound.push_back({RequireTensor(binding[0], "each argument").array,
                                 TensorOrNull(binding[1], "each gradient").array,
                                 RequestFrom(nb::cast<std::string_view>(binding[2]))});
              }
-             new (self) Executor(symbol, ContextFrom(context), bound);
+             std::vector<NDArray> spare;
+             for (const Tensor& output : Collected(spare_outputs, "each output"))
+               spare.push_back(output.array);
+             new (self) Executor(symbol, ContextFrom(context), bound, GroupsFrom(groups), spare);
            })
+      .def_static("input_contexts",
+                  [](const Symbol& symbol, nb::handle context, const nb::dict& groups) {
+                    const NumberedSymbol numbered(symbol);
+                    const auto places = Place(numbered, GroupsFrom(groups), ContextFrom(context));
+                    nb::list contexts;
+                    for (const NumberedSymbol::Input& input : numbered.inputs())
+                      contexts.append(ContextObject(places[numbered.PositionOf(*input.node)]));
+                    return contexts;
+                  })
+      .def("set_monitor",
+           [](Executor& executor, nb::object report, bool shows_inputs) {
+             executor.SetMonitor(MonitorOf(std::move(report), shows_inputs, true));
+           })
+      .def("has_fixed_outputs", &Executor::has_fixed_outputs)
       .def("outputs",
            [](const Executor& executor) {
              nb::list outputs;

@@ -151,6 +151,23 @@ std::shared_ptr<void> ReleasedUnderLock(void* resource, void (*release)(void*)) 
           }};
 }
 
+std::shared_ptr<void> Kept(nb::object object) {
+  return ReleasedUnderLock(object.release().ptr(),
+                           [](void* kept) { Py_DECREF(static_cast<PyObject*>(kept)); });
+}
+
+void CallPython(FunctionRef<void()> call) {
+  const nb::gil_scoped_acquire lock;
+  try {
+    call();
+  } catch (nb::python_error& error) {
+    if (error.matches(mxnet_error)) throw Error(nb::str(error.value()).c_str());
+    if (error.matches(PyExc_Exception)) throw Error(error.what());
+    error.restore();
+    throw Interrupted();  // NOLINT(bugprone-std-exception-baseclass)
+  }
+}
+
 void BindInterpreter(nb::module_& m) {
   mxnet_error = PyErr_NewExceptionWithDoc("mxnet.base.MXNetError", "An error from Sennit's core.",
                                           PyExc_RuntimeError, nullptr);

@@ -53,11 +53,19 @@ void WithoutLock(FunctionRef<void()> work);
 // Calls `release(resource)`, with the lock held, once the result is dropped on any thread.
 std::shared_ptr<void> ReleasedUnderLock(void* resource, void (*release)(void*));
 
+// A reference that may be dropped on any thread. It points to the PyObject.
+std::shared_ptr<void> Kept(nb::object object);
+
+// For C++ that calls a program's code. An exception of that code becomes an Error, except one that
+// asks to stop, such as KeyboardInterrupt.
+void CallPython(FunctionRef<void()> call);
+
 // Each adds its part of the module.
 void BindInterpreter(nb::module_& m);
 void BindArrayType(nb::module_& m);
 void BindArrays(nb::module_& m);
 void BindAutograd(nb::module_& m);
+void BindCustomOperators(nb::module_& m);
 void BindDLPack(nb::module_& m);
 void BindData(nb::module_& m);
 void BindOperators(nb::module_& m);

@@ -19,6 +19,7 @@ NB_MODULE(_core, m) {
   BindArrayType(m);
   BindArrays(m);
   BindAutograd(m);
+  BindCustomOperators(m);
   BindDLPack(m);
   BindData(m);
   BindOperators(m);

@@ -184,6 +184,7 @@ void BindOperators(nb::module_& m) {
       .def_ro("aliases", &Operator::aliases)
       .def_ro("doc", &Operator::doc)
       .def_ro("is_variadic", &Operator::is_variadic)
+      .def_prop_ro("is_driven", [](const Operator& op) { return op.drive != nullptr; })
       .def_prop_ro("inputs",
                    [](const Operator& op) {
                      std::vector<std::string_view> names;

@@ -8,6 +8,7 @@
 
 #include "array_type.h"
 #include "io/files.h"
+#include "symbol/cut.h"
 #include "symbol/inference.h"
 #include "symbol/json.h"
 
@@ -91,6 +92,20 @@ void BindSymbols(nb::module_& m) {
       .def("internals", &Symbol::Internals)
       .def("children", &Symbol::Children)
       .def("substitute", &Symbol::Substitute)
+      .def("cut",
+           [](const Symbol& symbol, const std::string& subgraph_name) {
+             Subgraph part = Cut(symbol, [&](const Symbol::Node& node) {
+               return node.Attribute("__subgraph_name__") == subgraph_name;
+             });
+             std::vector<Symbol> inputs;
+             for (Symbol::Entry& input : part.inputs) inputs.push_back(Symbol({std::move(input)}));
+             return std::pair(part.symbol, inputs);
+           })
+      .def("identity",  // The same for two symbols if their first outputs are.
+           [](const Symbol& symbol) {
+             const Symbol::Entry& output = symbol.outputs().at(0);
+             return std::pair(reinterpret_cast<uintptr_t>(output.node.get()), output.index);
+           })
       .def("name",
            [](const Symbol& symbol) {
              return symbol.SoleNode() != nullptr ? std::optional(symbol.SoleNode()->name)

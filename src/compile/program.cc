@@ -10,10 +10,13 @@
 namespace sennit {
 
 std::shared_ptr<const Program> Program::Compile(std::string name, const Graph& graph,
-                                                Context context, std::vector<bool> parameters) {
-  return std::make_shared<Program>(std::move(name),
-                                   IsDisabled("layout") ? graph : PropagateLayouts(graph), context,
-                                   std::move(parameters));
+                                                Context context, std::vector<bool> parameters,
+                                                Source source) {
+  auto program = std::make_shared<Program>(std::move(name),
+                                           IsDisabled("layout") ? graph : PropagateLayouts(graph),
+                                           context, std::move(parameters));
+  program->source_ = std::move(source);
+  return program;
 }
 
 Program::Program(std::string name, Graph graph, Context context, std::vector<bool> parameters)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compile/plan.h"
+#include "symbol/symbol.h"
 
 namespace sennit {
 
@@ -17,14 +18,20 @@ class Derivative;
 // Eager operators, CachedOp, Executor and the predictor all run these. They are thread-safe.
 class Program : public std::enable_shared_from_this<Program> {
  public:
+  // Expresses one run by public operators, on the given inputs.
+  using Source = std::function<Symbol(const std::string& name, const std::vector<Symbol>& inputs,
+                                      const RunSettings& settings)>;
+
   // From a freshly lowered graph. `name` is for errors, and `parameters` is as for a Plan.
   static std::shared_ptr<const Program> Compile(std::string name, const Graph& graph,
-                                                Context context, std::vector<bool> parameters);
+                                                Context context, std::vector<bool> parameters,
+                                                Source source = {});
 
   Program(std::string name, Graph graph, Context context, std::vector<bool> parameters = {});
 
   const std::string& name() const { return name_; }
   Context context() const { return context_; }
+  const Source& source() const { return source_; }  // Empty for a derived program.
   const Graph& graph() const { return graph_; }
   const std::vector<ArraySpec>& outputs() const { return outputs_; }
   bool is_random() const { return is_random_; }
@@ -36,6 +43,7 @@ class Program : public std::enable_shared_from_this<Program> {
 
  private:
   std::string name_;
+  Source source_;
   Graph graph_;
   Context context_;
   std::vector<bool> parameters_;

@@ -1,14 +1,46 @@
 #include "runtime/cached_op.h"
 
+#include <algorithm>
+
+#include "runtime/driving.h"
 #include "symbol/inference.h"
 
 namespace sennit {
+namespace {
+
+constexpr const char* kName = "a graph";
+
+bool IsOpenSource(const std::shared_ptr<Symbol::Node>& node) {
+  if (node->is_variable() || !node->inputs.empty() || HasDriver(*node)) return false;
+  const std::optional<std::string> shape = node->Attribute("shape");
+  return shape && !PartialShape::FromLegacy(ParseTuple(*shape)).Complete();
+}
+
+}  // namespace
+
+CachedOp::CachedOp(Symbol symbol, std::vector<Context> places)
+    : symbol_(std::move(symbol)),
+      places_(std::move(places)),
+      has_drivers_(
+          std::ranges::any_of(symbol_.nodes(), [](const auto& node) { return HasDriver(*node); })),
+      has_open_sources_(std::ranges::any_of(symbol_.nodes(), IsOpenSource)) {}
+
+void CachedOp::SetMonitor(std::shared_ptr<const Monitor> monitor) {
+  decltype(stages_) outdated;  // Foreign code may run as these die, so that waits for the unlock.
+  const std::scoped_lock lock(mutex_);
+  monitor_.swap(monitor);
+  stages_.swap(outdated);
+  is_monitored_ = monitor_ != nullptr;
+}
+
+void CachedOp::RequireInputCount(size_t count) const {
+  Require(count == symbol_.inputs().size(), "the graph takes {} inputs, not {}",
+          symbol_.inputs().size(), count);
+}
 
 std::shared_ptr<const Program> CachedOp::Compile(TensorRefs inputs, Context context,
                                                  bool training) {
-  constexpr const char* kName = "a graph";
-  Require(inputs.size() == symbol_.inputs().size(), "the graph takes {} inputs, not {}",
-          symbol_.inputs().size(), inputs.size());
+  RequireInputCount(inputs.size());
   context = ContextOfCall(kName, inputs, context);
   ProgramKey key;
   key.AddCall(inputs, context, training);
@@ -16,9 +48,44 @@ std::shared_ptr<const Program> CachedOp::Compile(TensorRefs inputs, Context cont
     std::vector<bool> parameters;
     for (const NumberedSymbol::Input& input : symbol_.inputs())
       parameters.push_back(input.is_parameter);
-    return Program::Compile(kName, Lower(symbol_, TypesOf(inputs), training), context,
-                            std::move(parameters));
+    return Program::Compile(
+        kName, Lower(symbol_, TypesOf(inputs), training), context, std::move(parameters),
+        [symbol = symbol_.symbol()](const std::string& /*name*/, const std::vector<Symbol>& given,
+                                    const RunSettings& /*settings*/) {
+          return symbol.WithInputs(given);
+        });
   });
+}
+
+// Stages are made and dropped without the lock, since custom operators run foreign code for both.
+std::shared_ptr<const Stages> CachedOp::StagesFor(TensorRefs inputs) {
+  ProgramKey key;
+  if (has_open_sources_) key.AddCall(inputs, {}, false);
+  decltype(stages_) evicted;
+  std::unique_lock lock(mutex_);
+  if (const auto found = stages_.find(key.text()); found != stages_.end()) return found->second;
+  const std::shared_ptr<const Monitor> monitor = monitor_;
+  lock.unlock();
+
+  std::vector<PartialShape> shapes;
+  if (has_open_sources_) {
+    for (const Tensor* input : inputs) shapes.emplace_back(input->array.shape());
+    shapes = InferShapes(symbol_, shapes);
+  }
+  auto stages = std::make_shared<const Stages>(symbol_, shapes, places_, monitor);
+  lock.lock();
+  if (stages_.size() == kCachedPrograms) stages_.swap(evicted);
+  if (monitor == monitor_) stages_.try_emplace(std::string(key.text()), stages);
+  lock.unlock();
+  return stages;
+}
+
+Tensors CachedOp::Run(TensorRefs inputs, TensorRefs targets, Context context) {
+  if (!is_staged())
+    return RunProgram(*Compile(inputs, context, CurrentModes().training), inputs, targets);
+  RequireInputCount(inputs.size());
+  if (places_.empty()) context = ContextOfCall(kName, inputs, context);
+  return Deliver(kName, StagesFor(inputs)->Run(inputs, context), targets);
 }
 
 }  // namespace sennit

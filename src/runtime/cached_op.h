@@ -2,30 +2,48 @@
 #pragma once
 
 #include "runtime/program_cache.h"
-#include "symbol/symbol.h"
+#include "runtime/stages.h"
 
 namespace sennit {
 
 // Compiles the symbol for each set of input types that it meets. It is thread-safe.
 class CachedOp {
  public:
-  explicit CachedOp(Symbol symbol) : symbol_(std::move(symbol)) {}
+  // `places` has a context for each node. Without them, a call runs where its inputs are.
+  explicit CachedOp(Symbol symbol, std::vector<Context> places = {});
 
   const NumberedSymbol& symbol() const { return symbol_; }
 
-  // The inputs are in the symbol's order. `context` is for a symbol that has none.
+  // Null removes it.
+  void SetMonitor(std::shared_ptr<const Monitor> monitor);
+
+  // Whether a call takes several programs.
+  bool is_staged() const { return has_drivers_ || !places_.empty() || is_monitored_; }
+
+  // The one program of a symbol that is not staged. The inputs are in the symbol's order.
+  // `context` is for a symbol that has none.
   std::shared_ptr<const Program> Compile(TensorRefs inputs, Context context, bool training);
 
   // As RunProgram, in the thread's modes.
-  Tensors Run(TensorRefs inputs, TensorRefs targets, Context context) {
-    return RunProgram(*Compile(inputs, context, CurrentModes().training), inputs, targets);
-  }
+  Tensors Run(TensorRefs inputs, TensorRefs targets, Context context);
 
  private:
   static constexpr size_t kCachedPrograms = 32;
 
+  void RequireInputCount(size_t count) const;
+  std::shared_ptr<const Stages> StagesFor(TensorRefs inputs);
+
   NumberedSymbol symbol_;
+  std::vector<Context> places_;
+  bool has_drivers_;
+  bool has_open_sources_;  // Whether a node without inputs leaves its shape to inference.
   ProgramCache programs_{kCachedPrograms};
+
+  std::atomic<bool> is_monitored_ = false;
+  std::mutex mutex_;
+  std::shared_ptr<const Monitor> monitor_;
+  // By the inputs' shapes if there are open sources. Otherwise there is just one.
+  std::map<std::string, std::shared_ptr<const Stages>, std::less<>> stages_;
 };
 
 }  // namespace sennit

@@ -4,80 +4,120 @@
 
 #include "runtime/backward.h"
 #include "runtime/invoke.h"
+#include "symbol/inference.h"
 
 namespace sennit {
 
-Executor::Executor(Symbol symbol, Context context, std::span<const Binding> bindings)
-    : graph_(std::move(symbol)), context_(context) {
-  const std::vector<NumberedSymbol::Input>& inputs = graph_.symbol().inputs();
+Executor::Executor(const Symbol& symbol, Context context, std::span<const Binding> bindings,
+                   const DeviceGroups& groups, std::span<const NDArray> spare)
+    : graph_(symbol, groups.empty() ? std::vector<Context>()
+                                    : Place(NumberedSymbol(symbol), groups, context)),
+      context_(context) {
+  const NumberedSymbol& numbered = graph_.symbol();
+  const std::vector<NumberedSymbol::Input>& inputs = numbered.inputs();
   Require(bindings.size() == inputs.size(), "the symbol has {} inputs, not {}", inputs.size(),
           bindings.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     About(inputs[i].node->Subject(), [&] {
       const Binding& binding = bindings[i];
-      Require(&binding.value.device() == &DeviceFor(context), "its array is on {}, not {}",
-              binding.value.context(), context);
+      Require(!groups.empty() || &binding.value.device() == &DeviceFor(context),
+              "its array is on {}, not {}", binding.value.context(), context);
       inputs_.push_back({binding.value});
       if (binding.request != GradReq::kNull)
         AttachGradient(inputs_.back(), binding.gradient, binding.request);
     });
   }
   for (Tensor& input : inputs_) input_refs_.push_back(&input);
-  const std::shared_ptr<const Program> program = graph_.Compile(input_refs_, context, false);
-  for (const ArraySpec& output : program->outputs())
-    outputs_.emplace_back(output.shape, output.dtype, context);
+
+  const std::vector<Context> places = Place(numbered, groups, context);
+  for (const ArraySpec& spec : OutputSpecs()) {
+    const size_t i = outputs_.size();
+    const Context place = places[numbered.PositionOf(*symbol.outputs()[i].node)];
+    const bool can_serve = i < spare.size() && spare[i].dtype() == spec.dtype &&
+                           spare[i].context() == place && spare[i].size() >= spec.size();
+    outputs_.push_back(can_serve ? spare[i].View(spec.shape)
+                                 : NDArray(spec.shape, spec.dtype, place));
+  }
 }
 
-void Executor::Run(Modes modes, const std::vector<NDArray>& outputs) {
+std::vector<ArraySpec> Executor::OutputSpecs() {
+  if (!graph_.is_staged()) return graph_.Compile(input_refs_, context_, false)->outputs();
+  const NumberedSymbol& numbered = graph_.symbol();
+  std::vector<PartialShape> shapes;
+  std::vector<PartialType> types;
+  for (const Tensor& input : inputs_) {
+    shapes.emplace_back(input.array.shape());
+    types.emplace_back(input.array.dtype());
+  }
+  shapes = InferShapes(numbered, shapes);
+  types = InferTypes(numbered, types);
+  std::vector<ArraySpec> specs;
+  for (const Symbol::Entry& output : numbered.symbol().outputs()) {
+    const std::optional<Shape> shape = shapes[numbered.ValueOf(output)].Complete();
+    const PartialType type = types[numbered.ValueOf(output)];
+    has_fixed_outputs_ &= shape && type;
+    specs.push_back({type.value_or(DType::kFloat32), shape.value_or(Shape{0})});
+  }
+  return specs;
+}
+
+void Executor::Run(Modes modes, bool into_outputs) {
   const ModeScope scope(modes);
   heads_.clear();
-  training_ = modes.training;
-  std::vector<Tensor> results;
-  for (const NDArray& output : outputs) results.push_back({output});
-  std::vector<Tensor*> targets;
-  for (Tensor& result : results) targets.push_back(&result);
-  graph_.Run(input_refs_, targets, context_);
+  std::vector<Tensor> results(outputs_.size());
+  if (into_outputs && !graph_.is_staged()) {
+    std::vector<Tensor*> targets;
+    for (size_t i = 0; i < results.size(); ++i) {
+      results[i].array = outputs_[i];
+      targets.push_back(&results[i]);
+    }
+    graph_.Run(input_refs_, targets, context_);
+  } else {
+    std::ranges::move(graph_.Run(input_refs_, {}, context_), results.begin());
+    for (size_t i = 0; into_outputs && i < results.size(); ++i) {
+      if (has_fixed_outputs_) {
+        results[i].array.CopyTo(outputs_[i]);
+      } else {
+        outputs_[i] = results[i].array;
+      }
+    }
+  }
   if (modes.recording) heads_ = std::move(results);
 }
 
 void Executor::Forward(bool training) {
-  // A pass that draws random numbers could not be repeated for Backward.
-  const bool recording = training || graph_.Compile(input_refs_, context_, false)->is_random();
-  Run({recording, training}, outputs_);
+  // A pass that draws random numbers or runs foreign code could not be repeated for Backward.
+  const bool recording =
+      training || graph_.is_staged() || graph_.Compile(input_refs_, context_, false)->is_random();
+  Run({recording, training}, true);
 }
 
 void Executor::Backward(std::span<const Tensor> head_gradients) {
   if (std::ranges::none_of(inputs_, [](const Tensor& input) { return input.entry.is_live(); }))
     return;
   // Prediction keeps nothing for a backward pass, and so is repeated.
-  if (heads_.empty())
-    Run({.recording = true, .training = false}, std::vector<NDArray>(outputs_.size()));
+  if (heads_.empty()) Run({.recording = true, .training = false}, false);
   Require(head_gradients.size() <= outputs_.size(),
           "there are {} outputs but {} gradients for them", outputs_.size(), head_gradients.size());
   std::vector<Tensor> gradients(head_gradients.begin(), head_gradients.end());
   gradients.resize(outputs_.size());
   for (size_t i = 0; i < outputs_.size() && !head_gradients.empty(); ++i) {
     Tensor& given = gradients[i];
+    const NDArray& head = heads_[i].array;
     if (i >= head_gradients.size()) {
       Require(IgnoresItsGradient(i), "output {} is no loss, and so needs a gradient", i);
-    } else if (given.array && given.array.shape() != outputs_[i].shape() && IgnoresItsGradient(i)) {
+    } else if (given.array && given.array.shape() != head.shape() && IgnoresItsGradient(i)) {
       given = {};
-    } else if (given.array && given.array.dtype() != outputs_[i].dtype()) {
-      given = Invoke("Cast", {&given}, {{"dtype", std::string(NameOf(outputs_[i].dtype()))}});
+    } else if (given.array && given.array.dtype() != head.dtype()) {
+      given = Invoke("Cast", {&given}, {{"dtype", std::string(NameOf(head.dtype()))}});
     }
   }
   sennit::Backward(heads_, gradients, {.retain_graph = true});
 }
 
-bool Executor::IgnoresItsGradient(size_t output) {
-  std::vector<bool> wanted;
-  for (const Tensor& input : inputs_) wanted.push_back(input.entry.is_live());
-  const std::shared_ptr<const Program> program = graph_.Compile(input_refs_, context_, training_);
-  const Derivative& derivative = program->DerivativeFor(wanted);
-  std::vector<bool> seeded(derivative.forward().outputs().size());
-  seeded[output] = true;
-  const Graph& backward = derivative.BackwardFor(seeded).program->graph();
-  return backward.CountUses()[backward.inputs.back()] == 0;
+bool Executor::IgnoresItsGradient(size_t output) const {
+  const TapeEntry& entry = heads_[output].entry;
+  return !entry.node->ReadsCotangent(entry.index);
 }
 
 }  // namespace sennit

@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "runtime/cached_op.h"
+#include "symbol/placement.h"
 
 namespace sennit {
 
-// Forward reads whatever the bound arrays hold at the time, and writes to the same outputs always.
+// Forward reads whatever the bound arrays hold at the time, and writes to the same outputs always,
+// unless their shapes depend on values.
 class Executor {
  public:
   struct Binding {
@@ -17,10 +19,16 @@ class Executor {
     GradReq request = GradReq::kNull;
   };
 
-  // One binding for each of the symbol's inputs, in their order.
-  Executor(Symbol symbol, Context context, std::span<const Binding> bindings);
+  // One binding for each of the symbol's inputs, in their order. With `groups`, they may be on any
+  // device. Each output takes the memory of its counterpart in `spare`, if that can serve.
+  Executor(const Symbol& symbol, Context context, std::span<const Binding> bindings,
+           const DeviceGroups& groups = {}, std::span<const NDArray> spare = {});
 
+  // One whose shape depends on values is empty before the first pass, and new after each.
   const std::vector<NDArray>& outputs() const { return outputs_; }
+  bool has_fixed_outputs() const { return has_fixed_outputs_; }
+
+  void SetMonitor(std::shared_ptr<const Monitor> monitor) { graph_.SetMonitor(std::move(monitor)); }
 
   void Forward(bool training);
   // Differentiates the last forward pass. Without any head gradients, they are ones. Those of
@@ -28,16 +36,16 @@ class Executor {
   void Backward(std::span<const Tensor> head_gradients);
 
  private:
-  // Null arrays are allocated.
-  void Run(Modes modes, const std::vector<NDArray>& outputs);
-  bool IgnoresItsGradient(size_t output);
+  std::vector<ArraySpec> OutputSpecs();
+  void Run(Modes modes, bool into_outputs);
+  bool IgnoresItsGradient(size_t output) const;
 
   CachedOp graph_;
   Context context_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor*> input_refs_;
   std::vector<NDArray> outputs_;
-  bool training_ = false;
+  bool has_fixed_outputs_ = true;
   std::vector<Tensor> heads_;  // The outputs of the last pass, if it was recorded.
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/driving.h"
+
 namespace sennit {
 namespace {
 
@@ -32,6 +34,21 @@ void DefaultToTarget(const Operator& op, const NDArray& target, Attributes& attr
   }
 }
 
+// Puts the numbers of one run into the settings that hold only their places.
+Attributes WithScalars(const Operator& op, Attributes attributes, const RunSettings& settings) {
+  for (size_t slot = 0; slot < op.scalars.size(); ++slot) {
+    const auto given = attributes.find(op.scalars[slot]->name());
+    if (given != attributes.end()) given->second = fmt::format("{}", settings.scalars[slot]);
+  }
+  for (auto& [name, text] : attributes) {
+    if (std::ranges::count(op.scalar_tuples, name) == 0) continue;
+    Numbers numbers;
+    for (const int64_t slot : ParseTuple(text)) numbers.push_back(settings.scalars[slot]);
+    text = fmt::format("[{}]", fmt::join(numbers, ", "));
+  }
+  return attributes;
+}
+
 std::shared_ptr<const Program> CompileCall(const Operator& op, const Attributes& attributes,
                                            TensorRefs inputs, Context context, bool training) {
   const Operation operation(op, attributes, inputs.size(), Operation::Scalars::kFromRunSettings);
@@ -44,7 +61,12 @@ std::shared_ptr<const Program> CompileCall(const Operator& op, const Attributes&
   const Graph graph = b.Finish(operation.Lower(b, values));
   std::vector<bool> parameters;
   for (const InputSpec& input : operation.inputs()) parameters.push_back(input.is_parameter);
-  return Program::Compile(op.name, graph, context, std::move(parameters));
+  return Program::Compile(
+      op.name, graph, context, std::move(parameters),
+      [&op, attributes](const std::string& name, const std::vector<Symbol>& given,
+                        const RunSettings& settings) {
+        return Symbol::Apply(op, name, WithScalars(op, attributes, settings), {}, given, {});
+      });
 }
 
 }  // namespace
@@ -109,7 +131,14 @@ std::shared_ptr<const Program> OperatorCall::Compile(TensorRefs inputs, TensorRe
 }
 
 Tensors OperatorCall::Run(TensorRefs inputs, TensorRefs targets) {
-  return RunProgram(*Compile(inputs, targets), inputs, targets, scalars_);
+  if (!op_.drive) return RunProgram(*Compile(inputs, targets), inputs, targets, scalars_);
+  const Context context = ContextOfCall(op_.name, inputs, context_);
+  const auto run = [&] {
+    const Attributes given = AttributesIn(key_.text().substr(sizeof(const Operator*)));
+    return Drive(Operation(op_, WithScalars(op_, given, {scalars_}), inputs.size()), inputs,
+                 context);
+  };
+  return Deliver(op_.name, About(op_.name, run), targets);
 }
 
 Tensor Invoke(std::string_view name, std::initializer_list<Tensor*> inputs,

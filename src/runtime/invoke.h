@@ -25,7 +25,7 @@ class OperatorCall {
 
   // As RunProgram.
   Tensors Run(TensorRefs inputs, TensorRefs targets = {});
-  // What Run would run.
+  // What Run would run, for an operator that has a lowering.
   std::shared_ptr<const Program> Compile(TensorRefs inputs, TensorRefs targets = {});
 
  private:

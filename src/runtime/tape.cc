@@ -52,25 +52,84 @@ class ProgramNode final : public TapeNode {
     return gradients;
   }
 
+  bool ReadsCotangent(size_t output) const override {
+    std::vector<bool> seeded(num_outputs());
+    seeded[output] = true;
+    const Graph& backward = derivative_.BackwardFor(seeded).program->graph();
+    return backward.CountUses()[backward.inputs.back()] > 0;
+  }
+
+  Symbol AsSymbol(const std::string& name, const std::vector<Symbol>& inputs) const override {
+    Require(owner_->source() != nullptr, "a symbol cannot express {}", owner_->name());
+    return owner_->source()(name, inputs, settings_);
+  }
+
  private:
   std::shared_ptr<const Program> owner_;
   const Derivative& derivative_;
   RunSettings settings_;
 };
 
-// A linear step with one input and one output.
-class SimpleNode final : public TapeNode {
+Symbol Applied(std::string_view op, std::string name, const Symbol& input,
+               const Attributes& settings = {}) {
+  return Symbol::Apply(GetOperator(op), std::move(name), settings, {}, {input}, {});
+}
+
+class ViewNode final : public TapeNode {
  public:
-  using Rule = std::function<Tensor(Tensor& cotangent)>;
-  SimpleNode(const TapeEntry& input, Rule rule) : TapeNode({input}, 1), rule_(std::move(rule)) {}
+  ViewNode(const Tensor& whole, Shape part, int64_t first)
+      : TapeNode({whole.entry}, 1),
+        whole_(whole.array.shape()),
+        part_(std::move(part)),
+        first_(first) {}
 
   std::vector<Tensor> Pull(std::span<Tensor> cotangents,
                            std::span<const NDArray> /*targets*/) override {
-    return {rule_(cotangents[0])};
+    const Tensor& cotangent = cotangents[0];
+    if (is_whole()) return {ViewOf(cotangent, whole_)};
+    Tensor zeros =
+        Filled({NumElements(whole_)}, cotangent.array.dtype(), cotangent.array.context(), 0);
+    Tensor part = ViewOf(cotangent, {NumElements(part_)});
+    return {ViewOf(Invoke("_slice_assign", {&zeros, &part}, Range()), whole_)};
+  }
+
+  Symbol AsSymbol(const std::string& name, const std::vector<Symbol>& inputs) const override {
+    Symbol part = inputs[0];
+    if (!is_whole()) {
+      part = Applied("Reshape", name + "_flat", part, {{"shape", "(-1,)"}});
+      part = Applied("slice", name + "_part", part, Range());
+    }
+    return Applied("Reshape", name, part, {{"shape", TupleText(part_)}});
   }
 
  private:
-  Rule rule_;
+  bool is_whole() const { return NumElements(part_) == NumElements(whole_); }
+  Attributes Range() const {
+    return {{"begin", TupleText(Shape{first_})},
+            {"end", TupleText(Shape{first_ + NumElements(part_)})}};
+  }
+
+  Shape whole_;
+  Shape part_;
+  int64_t first_;
+};
+
+class CopyNode final : public TapeNode {
+ public:
+  explicit CopyNode(const Tensor& source)
+      : TapeNode({source.entry}, 1), home_(source.array.context()) {}
+
+  std::vector<Tensor> Pull(std::span<Tensor> cotangents,
+                           std::span<const NDArray> /*targets*/) override {
+    return {CopyOf(cotangents[0], home_)};
+  }
+
+  Symbol AsSymbol(const std::string& name, const std::vector<Symbol>& inputs) const override {
+    return Applied("_copy", name, inputs[0]);
+  }
+
+ private:
+  Context home_;
 };
 
 bool IsRecorded(const Tensor& input) {
@@ -137,6 +196,11 @@ TapeNode::~TapeNode() {
   }
 }
 
+Symbol TapeNode::AsSymbol(const std::string& /*name*/,
+                          const std::vector<Symbol>& /*inputs*/) const {
+  Fail("a symbol cannot express a recorded Function, custom operator or loop");
+}
+
 void TapeNode::Release() {
   released_ = true;
   saved_.clear();
@@ -199,18 +263,8 @@ Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets
 Tensor ViewOf(const Tensor& tensor, Shape shape, int64_t first) {
   Tensor view{tensor.array.View(std::move(shape), first), {}, tensor.reader};
   view.is_recorded = view.is_recorded_view = CurrentModes().recording;
-  if (!IsRecorded(tensor)) return view;
-  view.entry.node = std::make_shared<SimpleNode>(
-      tensor.entry, [whole = tensor.array.shape(), first](Tensor& cotangent) {
-        const int64_t count = cotangent.array.size();
-        if (count == NumElements(whole)) return ViewOf(cotangent, whole);
-        Tensor zeros =
-            Filled({NumElements(whole)}, cotangent.array.dtype(), cotangent.array.context(), 0);
-        Tensor part = ViewOf(cotangent, {count});
-        const Attributes range{{"begin", std::to_string(first)},
-                               {"end", std::to_string(first + count)}};
-        return ViewOf(Invoke("_slice_assign", {&zeros, &part}, range), whole);
-      });
+  if (IsRecorded(tensor))
+    view.entry.node = std::make_shared<ViewNode>(tensor, view.array.shape(), first);
   return view;
 }
 
@@ -219,11 +273,7 @@ void CopyInto(const Tensor& source, Tensor& target) {
   if (IsRecorded(source)) RequireOwnHistory(target);
   source.array.CopyTo(target.array);
   target.is_recorded |= CurrentModes().recording;
-  if (!IsRecorded(source)) return;
-  const auto rule = [home = source.array.context()](Tensor& cotangent) {
-    return CopyOf(cotangent, home);
-  };
-  target.entry = {std::make_shared<SimpleNode>(source.entry, rule)};
+  if (IsRecorded(source)) target.entry = {std::make_shared<CopyNode>(source)};
 }
 
 Tensor CopyOf(const Tensor& source, Context context) {

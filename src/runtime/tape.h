@@ -68,6 +68,10 @@ class TapeNode : public std::enable_shared_from_this<TapeNode> {
   // input's entry in `targets` to hold the gradient.
   virtual std::vector<Tensor> Pull(std::span<Tensor> cotangents,
                                    std::span<const NDArray> targets) = 0;
+  // False if Pull gives the same whatever that cotangent is, as for a loss.
+  virtual bool ReadsCotangent(size_t /*output*/) const { return true; }
+  // The step, on these inputs. Throws if no operators express it.
+  virtual Symbol AsSymbol(const std::string& name, const std::vector<Symbol>& inputs) const;
   // The arrays that Pull reads.
   std::span<const NDArray> saved() const { return saved_; }
 

@@ -12,6 +12,7 @@ using Node = Symbol::Node;
 // major * 10000 + minor * 100 + patch
 constexpr int64_t kWrittenVersion = 10901;
 constexpr int64_t kUnmarkedVersion = 800;
+constexpr int kDeepestNesting = 32;
 
 // MXNet's reader knows few escapes, and takes every other byte as it is.
 std::string Quoted(std::string_view text) {
@@ -46,7 +47,8 @@ class Writer {
  public:
   explicit Writer(const Symbol& symbol) : numbered_(symbol), writes_(numbered_.nodes().size()) {}
 
-  std::string Write() {
+  // Only the outermost graph has a version.
+  std::string Write(bool is_outermost) {
     std::vector<std::string> nodes;
     std::vector<size_t> variables;
     std::vector<size_t> first_outputs{0};
@@ -62,11 +64,13 @@ class Writer {
     std::vector<std::string> heads;
     for (const Symbol::Entry& output : numbered_.symbol().outputs())
       heads.push_back(Reference(output, false));
+    const std::string version =
+        fmt::format(",\n  \"attrs\": {{\"mxnet_version\": [\"int\", {}]}}", kWrittenVersion);
     return fmt::format(
         "{{\n  \"nodes\": [\n{}\n  ],\n  \"arg_nodes\": [{}],\n  \"node_row_ptr\": [{}],\n"
-        "  \"heads\": [{}],\n  \"attrs\": {{\"mxnet_version\": [\"int\", {}]}}\n}}",
+        "  \"heads\": [{}]{}\n}}",
         fmt::join(nodes, ",\n"), fmt::join(variables, ", "), fmt::join(first_outputs, ", "),
-        fmt::join(heads, ", "), kWrittenVersion);
+        fmt::join(heads, ", "), is_outermost ? version : "");
   }
 
  private:
@@ -88,6 +92,11 @@ class Writer {
     for (size_t i = 0; i < node.inputs.size(); ++i)
       items.push_back(Reference(node.inputs[i], node.operation->inputs()[i].is_state));
     fields.push_back(fmt::format("\"inputs\": [{}]", fmt::join(items, ", ")));
+    items.clear();
+    for (const auto& body : node.is_variable() ? Bodies() : node.operation->bodies())
+      items.push_back(Writer(*body).Write(false));
+    if (!items.empty())
+      fields.push_back(fmt::format("\"subgraphs\": [{}]", fmt::join(items, ", ")));
     return fmt::format("    {{\n      {}\n    }}", fmt::join(fields, ",\n      "));
   }
 
@@ -113,6 +122,12 @@ const Json& Member(const Json& object, const char* key, Json::value_t type) {
 
 class Reader {
  public:
+  // A subgraph has the version of the graph around it, unless it states its own.
+  explicit Reader(int64_t version = kUnmarkedVersion, int depth = 0)
+      : version_(version), depth_(depth) {
+    Require(depth <= kDeepestNesting, "subgraphs are nested over {} deep", kDeepestNesting);
+  }
+
   Symbol Read(const Json& graph) {
     RequireKeysAmong(graph, {"nodes", "arg_nodes", "heads", "node_row_ptr", "attrs"});
     ReadGraphAttributes(graph);
@@ -138,7 +153,7 @@ class Reader {
               key);
       return tagged[1].get<int64_t>();
     };
-    version_ = integer("mxnet_version", kUnmarkedVersion);
+    version_ = integer("mxnet_version", version_);
   }
 
   const std::shared_ptr<Node>& NodeAt(const Json& position) const {
@@ -176,19 +191,26 @@ class Reader {
     node->inputs = ReadReferences(Member(object, "inputs", Json::value_t::array));
     const std::string name = Member(object, "op", Json::value_t::string);
     const Operator* op = name == "null" ? nullptr : &GetOperator(name);
-    for (const char* key : {"control_deps", "subgraphs"}) {
-      Require(!object.contains(key) || Member(object, key, Json::value_t::array).empty(),
-              "{} are not supported", key);
+    Require(!object.contains("control_deps") ||
+                Member(object, "control_deps", Json::value_t::array).empty(),
+            "control_deps are not supported");
+    Bodies bodies;
+    if (object.contains("subgraphs")) {
+      for (const Json& graph : Member(object, "subgraphs", Json::value_t::array)) {
+        bodies.push_back(std::make_shared<const Symbol>(
+            About("a subgraph", [&] { return Reader(version_, depth_ + 1).Read(graph); })));
+      }
     }
     if (op == nullptr) {
-      Require(node->inputs.empty(), "the variable '{}' has inputs", node->name);
+      Require(node->inputs.empty() && bodies.empty(), "the variable '{}' has inputs", node->name);
     } else {
-      About(fmt::format("{} '{}'", op->name, node->name), [&] { Configure(*node, *op); });
+      About(fmt::format("{} '{}'", op->name, node->name),
+            [&] { Configure(*node, *op, std::move(bodies)); });
     }
     return node;
   }
 
-  void Configure(Node& node, const Operator& op) const {
+  void Configure(Node& node, const Operator& op, Bodies bodies) const {
     if (version_ < 905 && (op.name == "argmax" || op.name == "argmin") &&
         node.Attribute("axis") == "-1") {
       node.attributes.erase("axis");  // It meant all axes.
@@ -197,7 +219,8 @@ class Reader {
     Attributes settings = op.schema.attributes().empty() ? Attributes() : node.attributes;
     std::erase_if(settings,
                   [](const auto& item) { return SplitInputAnnotation(item.first).has_value(); });
-    node.operation = std::make_shared<const Operation>(op, settings, node.inputs.size());
+    node.operation = std::make_shared<const Operation>(
+        op, settings, node.inputs.size(), Operation::Scalars::kConstant, std::move(bodies));
 
     const std::vector<InputSpec>& specs = node.operation->inputs();
     while (version_ < 900 && node.inputs.size() < specs.size()) {
@@ -233,13 +256,14 @@ class Reader {
     return false;
   }
 
-  int64_t version_ = kUnmarkedVersion;
+  int64_t version_;
+  int depth_;
   std::vector<std::shared_ptr<Node>> nodes_;
 };
 
 }  // namespace
 
-std::string ToJson(const Symbol& symbol) { return Writer(symbol).Write(); }
+std::string ToJson(const Symbol& symbol) { return Writer(symbol).Write(true); }
 
 Symbol FromJson(std::string_view text) {
   Json graph;

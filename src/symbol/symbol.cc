@@ -19,7 +19,7 @@ const Symbol::Entry& SoleOutput(const Symbol& symbol, std::string_view input) {
   return symbol.outputs()[0];
 }
 
-void Connect(Symbol::Node& node, const std::vector<Symbol>& positional,
+void Connect(Symbol::Node& node, std::span<const Symbol> positional,
              std::map<std::string, Symbol> named) {
   const std::vector<InputSpec>& specs = node.operation->inputs();
   Require(positional.size() <= specs.size(), "with these settings it takes {} inputs, not {}",
@@ -87,10 +87,14 @@ Symbol Symbol::Apply(const Operator& op, std::string name, const Attributes& set
   for (const auto& [key, value] : annotations) node->attributes.try_emplace(StoredKey(key), value);
   const size_t num_inputs = positional.size() + named.size();
   if (op.counts_its_inputs) node->attributes.try_emplace("num_args", std::to_string(num_inputs));
+  Bodies bodies;
+  for (size_t i = 0; i < std::min(op.num_bodies, positional.size()); ++i)
+    bodies.push_back(std::make_shared<const Symbol>(positional[i]));
   About(fmt::format("{} '{}'", op.name, node->name), [&] {
     node->operation = std::make_shared<const Operation>(
-        op, op.schema.attributes().empty() ? own_settings : node->attributes, num_inputs);
-    Connect(*node, positional, named);
+        op, op.schema.attributes().empty() ? own_settings : node->attributes,
+        num_inputs - bodies.size(), Operation::Scalars::kConstant, bodies);
+    Connect(*node, std::span(positional).subspan(bodies.size()), named);
   });
   SuggestInitializers(*node);
   Symbol result;
@@ -150,6 +154,13 @@ Symbol Symbol::Substitute(const std::map<std::string, Symbol>& replacements) con
   for (const auto& [name, symbol] : replacements)
     Require(replaced.contains(name), "the symbol has no input named {}", name);
   return result;
+}
+
+Symbol Symbol::WithInputs(const std::vector<Symbol>& inputs) const {
+  size_t next = 0;
+  return Copy([&](const Entry& entry) {
+    return entry.node->is_variable() ? SoleOutput(inputs.at(next++), entry.node->name) : entry;
+  });
 }
 
 Symbol Symbol::WithoutAmpCasts() const {

@@ -48,9 +48,9 @@ class Symbol {
 
   static Symbol Variable(std::string name, const Attributes& attributes = {});
 
-  // Inputs are given by position, or by name. Each one that is missing becomes a variable named
-  // after the node and the input. As in MXNet, `annotations` must have the form __name__ unless
-  // the operator takes no settings.
+  // The operator's bodies come first. Inputs are given by position, or by name. Each one that is
+  // missing becomes a variable named after the node and the input. As in MXNet, `annotations` must
+  // have the form __name__ unless the operator takes no settings.
   static Symbol Apply(const Operator& op, std::string name, const Attributes& settings,
                       const Attributes& annotations, const std::vector<Symbol>& positional,
                       const std::map<std::string, Symbol>& named);
@@ -67,6 +67,8 @@ class Symbol {
   // A copy with the variables of these names replaced. It shares the other variables, so that two
   // uses of a network have one set of weights; but without replacements it shares nothing.
   Symbol Substitute(const std::map<std::string, Symbol>& replacements) const;
+  // A copy with every variable replaced, in the order of NumberedSymbol::inputs.
+  Symbol WithInputs(const std::vector<Symbol>& inputs) const;
   // A copy without the nodes that mixed precision inserts.
   Symbol WithoutAmpCasts() const;
 

@@ -185,3 +185,23 @@ def test_each_device_counts_its_own_memory():
     assert_equal(in_use() - before >= 4 * 2**20, [False, True])
     del x
     assert np.all(in_use() <= before)
+
+
+@each_other_context
+def test_groups_spread_a_graph_over_devices(ctx):
+    with mx.AttrScope(ctx_group="first"):
+        hidden = sym.FullyConnected(sym.var("x"), num_hidden=3, name="fc")
+    with mx.AttrScope(ctx_group="second"):
+        graph = sym.Group([sym.BatchNorm(hidden, name="bn") * hidden, hidden])
+    spread = graph.simple_bind(CPU, group2ctx={"first": FIRST, "second": ctx}, x=(4, 2))
+    assert [each.context for each in spread.arg_arrays] == [FIRST] * 3 + [ctx] * 2
+    assert [each.context for each in spread.outputs + spread.aux_arrays] == [ctx, FIRST, ctx, ctx]
+    found = []
+    for executor in (spread, graph.simple_bind(CPU, x=(4, 2))):
+        for each in executor.arg_arrays:
+            each[:] = np.cos(counting(*each.shape))
+        executor.forward(is_train=True)
+        executor.backward([nd.ones((4, 3))] * 2)
+        found.append(executor.outputs + executor.grad_arrays + executor.aux_arrays)
+    for actual, wanted in zip(*found, strict=True):
+        np.testing.assert_allclose(actual.asnumpy(), wanted.asnumpy(), rtol=1e-4, atol=1e-4)

@@ -12,11 +12,14 @@ from mxnet import cli
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/images.md", "docs/loading.md", "docs/module.md"]
-)
+PAGES = [
+    path for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if ">>> " in path.read_text()
+]
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda path: path.name)
 def test_the_examples_run(page):
-    outcome = doctest.testfile(str(ROOT / page), module_relative=False)
+    outcome = doctest.testfile(str(page), module_relative=False)
     assert outcome.attempted
     assert not outcome.failed
 

@@ -400,7 +400,8 @@ class BaseModule:
             raise AssertionError(f"a {type(self).__name__} has no states")
 
     def install_monitor(self, mon: Any) -> None:
-        raise NotImplementedError("monitors are not supported")
+        """Has a `mx.monitor.Monitor` watch the executors."""
+        raise NotImplementedError(f"{type(self).__name__} has no executors to monitor")
 
     def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
         """Gets ready for a batch. The loops call this before each forward pass."""

@@ -245,6 +245,12 @@ class BucketingModule(BaseModule):
     def set_states(self, states: Any = None, value: Any = None) -> None:
         self._curr_module.set_states(states, value)
 
+    def install_monitor(self, mon: Any) -> None:
+        self._require()
+        for module in self._buckets.values():  # Later buckets inherit it.
+            if module.binded:
+                module.install_monitor(mon)
+
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
         self._curr_module.update_metric(eval_metric, labels, pre_sliced)
 

@@ -83,6 +83,25 @@ def _mean(copies: Sequence[NDArray]) -> NDArray:
     return (total / len(copies)).astype(copies[0].dtype)
 
 
+def _groups_by_device(group2ctxs: Any, count: int) -> list[Any]:
+    """From a list of dicts, or a dict whose values are a context or a list of them."""
+    if group2ctxs is None:
+        return [None] * count
+    if not isinstance(group2ctxs, Mapping):
+        if len(group2ctxs) != count:
+            raise AssertionError(f"group2ctxs needs a dict for each of the {count} contexts")
+        return list(group2ctxs)
+    choices = {
+        group: [each] if isinstance(each, Context) else each for group, each in group2ctxs.items()
+    }
+    if any(len(each) not in (1, count) for each in choices.values()):
+        raise AssertionError(f"each group needs one context or {count}, unlike in {group2ctxs}")
+    return [
+        {group: each[device % len(each)] for group, each in choices.items()}
+        for device in range(count)
+    ]
+
+
 class DataParallelExecutorGroup:
     """Binds `symbol` on each of `contexts`, which divide a batch in proportion to `workload`.
 
@@ -110,8 +129,7 @@ class DataParallelExecutorGroup:
         state_names: Sequence[str] | None = None,
         group2ctxs: Any = None,
     ) -> None:
-        if group2ctxs:
-            raise NotImplementedError("group2ctxs is not supported: a graph runs on one device")
+        self.group2ctxs = _groups_by_device(group2ctxs, len(contexts))
         if shared_group is not None and list(shared_group.contexts) != list(contexts):
             raise ValueError(f"cannot share arrays on {shared_group.contexts} with {contexts}")
         self.symbol, self.contexts, self.workload, self.logger = symbol, contexts, workload, logger
@@ -177,15 +195,21 @@ class DataParallelExecutorGroup:
             if axis >= 0 and len(self.contexts) > 1:
                 shape[axis] = part.stop - part.start
             shapes[desc.name] = tuple(shape)
-        return self.symbol.simple_bind(
+        executor = self.symbol.simple_bind(
             self.contexts[device],
             self.grad_req,
             {desc.name: desc.dtype for desc in inputs if desc.name not in self._typed},
+            group2ctx=self.group2ctxs[device],
             shared_arg_names=self.param_names,
             shared_exec=lender,
             shared_buffer=self.shared_data_arrays[device],
             **shapes,
         )
+        return executor._inherit_monitor(lender) if lender else executor
+
+    def install_monitor(self, mon: Any) -> None:
+        for executor in self.execs:
+            mon.install(executor)
 
     def bind_exec(
         self,

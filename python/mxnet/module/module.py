@@ -87,11 +87,9 @@ class Module(BaseModule):
         compression_params: Any = None,
     ) -> None:
         super().__init__(logger)
-        if group2ctxs:
-            raise NotImplementedError("group2ctxs is not supported: a graph runs on one device")
         if compression_params:
             raise NotImplementedError("compression_params is not supported")
-        self._symbol = symbol
+        self._symbol, self._group2ctxs = symbol, group2ctxs
         self._context = [context] if isinstance(context, Context) else list(context)
         self._work_load_list = list(work_load_list or [1] * len(self._context))
         if not self._context or len(self._work_load_list) != len(self._context):
@@ -238,6 +236,7 @@ class Module(BaseModule):
             self._fixed_param_names,
             grad_req,
             self._state_names,
+            self._group2ctxs,
         )
         if shared_module is not None:
             self._arg_params, self._aux_params = (
@@ -528,6 +527,10 @@ class Module(BaseModule):
     def set_states(self, states: Any = None, value: Any = None) -> None:
         self._require(params=True)
         self._exec_group.set_states(states, value)
+
+    def install_monitor(self, mon: Any) -> None:
+        self._require()
+        self._exec_group.install_monitor(mon)
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
         self._require()

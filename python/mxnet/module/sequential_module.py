@@ -182,6 +182,11 @@ class SequentialModule(BaseModule):
         self._require_input_grads()
         return self._modules[0].get_input_grads(merge_multi_context=merge_multi_context)
 
+    def install_monitor(self, mon: Any) -> None:
+        self._require()
+        for module in self._modules:
+            module.install_monitor(mon)
+
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
         self._require(params=True)
         for module in self._labelled():

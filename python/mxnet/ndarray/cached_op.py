@@ -1,11 +1,12 @@
 """Symbols that are called on arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
 from ..base import MXNetError
 from ..context import current_context
+from ._handles import reporter
 from .ndarray import NDArray
 
 if TYPE_CHECKING:
@@ -27,10 +28,20 @@ class CachedOp:
                 f"unknown flags {sorted(unknown)}; there are {sorted(_PERFORMANCE_HINTS)}"
             )
         self._symbol = sym
+        self._monitor: Any = None
         self._graph = _core.CachedOp(sym.handle)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CachedOp, (self._symbol,)
+
+    def _register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        """Calls `callback(name, operator, handle)` for the outputs of each node.
+
+        With `monitor_all`, the inputs come first. See `Executor.set_monitor_callback`.
+        """
+        if self._monitor is None or self._monitor[1] != monitor_all:
+            self._graph.set_monitor(reporter(self, with_operator=True), bool(monitor_all))
+        self._monitor = callback, monitor_all
 
     def __call__(self, *args: NDArray, out: Any = None) -> Any:
         """Takes the arrays in the order of `list_inputs`, and returns one array or a list."""

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core, _operators, autograd
 from ..base import DTYPES, MXNetError, dtype_flag, found_in_package
 from ..context import Context
-from . import _internal, indexing, op
+from . import _handles, _internal, indexing, op
 
 py_slice = slice  # Programs import this, since `mx.nd.slice` hides the built-in.
 __getattr__ = found_in_package(__name__)
@@ -32,12 +32,15 @@ class NDArray(_core.ArrayBase):
 
         def __getattr__(self, name: str) -> _operators.Function: ...
 
-    def __init__(self, handle: "NDArray | None", writable: bool = True) -> None:
-        """Another object for the same array. Use `array`, `zeros` and the like to make one."""
-        if not writable:
-            raise NotImplementedError("there are no read-only arrays")
+    def __init__(self, handle: Any, writable: bool = True) -> None:
+        """Another object for an array, or for a handle that a callback has received.
+
+        Use `array`, `zeros` and the like to make an array.
+        """
         if handle is not None:
-            _core.share(self, handle)
+            _core.share(self, _handles.resolve(handle))
+        if not writable:
+            self.__class__ = _ReadOnlyArray
 
     @property
     def stype(self) -> str:
@@ -245,6 +248,18 @@ class NDArray(_core.ArrayBase):
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (2, self.context.device_id) if self.context.device_type == "gpu" else (1, 0)
+
+
+class _ReadOnlyArray(NDArray):
+    """Refuses assignment and in-place arithmetic. Other objects may still change its memory."""
+
+    __slots__ = ()
+    writable = False
+
+    def __setitem__(self, *args: Any) -> Any:
+        raise ValueError("this array is read-only")
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __imod__ = __setitem__
 
 
 def require_dense(stype: str | None) -> None:

@@ -194,10 +194,6 @@ def test_calls_out_of_order_and_missing_features():
         mx.mod.Module(classifier(), data_names=["image"])
     with pytest.raises(NotImplementedError, match="dist_sync"):
         ready().init_optimizer("dist_sync")
-    with pytest.raises(NotImplementedError, match="group2ctxs"):
-        ready(group2ctxs={"a": mx.cpu()})
-    with pytest.raises(NotImplementedError, match="monitor"):
-        ready().install_monitor(object())
 
 
 @pytest.mark.parametrize("saved_on", [mx.cpu(), TWO_CPUS])

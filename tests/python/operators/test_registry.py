@@ -7,7 +7,10 @@ from .selection import each_record
 
 
 def test_every_operator_has_a_record():
-    assert sorted(RECORDS) == sorted(list_operators())
+    """Those with drivers have no one program for a record to check, and have tests of their own."""
+    assert sorted(RECORDS) == [
+        name for name in list_operators() if not find_operator(name).is_driven
+    ]
 
 
 @each_record
