@@ -1,15 +1,14 @@
-// The fused recurrent layers. The lowering unrolls time.
+// The fused recurrent layers.
 #include "ops/define.h"
 #include "ops/layers.h"
+#include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/matmul.h"
+#include "prim/recurrent_layer.h"
 #include "prim/split.h"
 
 namespace sennit {
 namespace {
-
-// Bounds the size of the unrolled graph: steps times layers times directions.
-constexpr int64_t kMaxCellSteps = 1 << 20;
 
 struct RnnAttrs {
   int64_t state_size, num_layers;
@@ -40,7 +39,15 @@ struct RnnAttrs {
   }
 
   bool IsLstm() const { return mode == "lstm"; }
-  int64_t Gates() const { return IsLstm() ? 4 : mode == "gru" ? 3 : 1; }
+  CellKind Kind() const {
+    if (IsLstm()) return CellKind::kLstm;
+    if (mode == "gru") return CellKind::kGru;
+    return mode == "rnn_relu" ? CellKind::kRelu : CellKind::kTanh;
+  }
+  std::optional<RecurrenceSettings::Clipping> Clipping() const {
+    if (!lstm_state_clip_min || !lstm_state_clip_max) return std::nullopt;
+    return {{*lstm_state_clip_min, *lstm_state_clip_max, lstm_state_clip_nan}};
+  }
   int64_t Directions() const { return bidirectional ? 2 : 1; }
   int64_t Cells() const { return num_layers * Directions(); }
   int64_t OutputSize() const { return projection_size.value_or(state_size); }
@@ -49,7 +56,7 @@ struct RnnAttrs {
 
   // Of the arrays in the flat vector, in its order: each cell's matrices, then each cell's biases.
   std::vector<Dims> ParameterShapes(const Dim& input_size) const {
-    const Dim rows = Dim(state_size) * Gates();
+    const Dim rows = Dim(state_size) * GatesOf(Kind());
     std::vector<Dims> shapes;
     for (int64_t cell = 0; cell < Cells(); ++cell) {
       shapes.push_back({rows, cell < Directions() ? input_size : Dim(OutputSize()) * Directions()});
@@ -93,78 +100,33 @@ void InferRnnTypes(const RnnAttrs& a, TypeFacts& types) {
     types.SetInput(a.LengthsInput(), types.output());
 }
 
-// One direction of one layer, with its states.
-struct Cell {
-  const RnnAttrs& a;
-  Value input_weight, state_weight, projection, input_bias, state_bias;
-  Value hidden, memory;  // Only an LSTM has a memory.
-
-  // The outputs for all steps. x and they have a row for each step and sample.
-  Value Run(Value x, int64_t steps, bool backwards, Value lengths) {
-    // A GRU's reset gate scales the state's bias, which therefore stays apart.
-    const Value bias = a.mode == "gru" ? input_bias : input_bias + state_bias;
-    std::vector<Value> sequence = Split(MatMul(x, input_weight, {.b = true}) + bias, 0,
-                                        Dims(static_cast<size_t>(steps), hidden.dim(0)));
-    for (int64_t i = 0; i < steps; ++i) {
-      const int64_t t = backwards ? steps - 1 - i : i;
-      const Value old_hidden = hidden;
-      const Value old_memory = memory;
-      Step(sequence[t]);
-      sequence[t] = hidden;
-      if (!lengths) continue;
-      const Value inside = Cast(Call<fn::Less>(static_cast<double>(t), lengths), x.dtype());
-      sequence[t] = Call<fn::Select>(inside, hidden, 0);
-      hidden = Call<fn::Select>(inside, hidden, old_hidden);
-      if (memory) memory = Call<fn::Select>(inside, memory, old_memory);
-    }
-    return Concatenate(sequence, 0);
-  }
-
-  void Step(Value from_input) {
-    const Value from_state = MatMul(hidden, state_weight, {.b = true});
-    if (a.mode == "gru") {
-      StepGru(ByGate(from_input), ByGate(from_state + state_bias));
-    } else if (a.IsLstm()) {
-      StepLstm(ByGate(from_state + from_input));
-    } else {
-      const Value sum = from_state + from_input;
-      hidden = a.mode == "rnn_relu" ? Call<fn::Relu>(sum) : Call<fn::Tanh>(sum);
-    }
-  }
-
-  std::vector<Value> ByGate(Value all) const {
-    return Split(all, 1, Dims(static_cast<size_t>(a.Gates()), a.state_size));
-  }
-
-  // The gates are reset, update and candidate.
-  void StepGru(Values from_input, Values from_state) {
-    const Value reset = Call<fn::Sigmoid>(from_input[0] + from_state[0]);
-    const Value update = Call<fn::Sigmoid>(from_input[1] + from_state[1]);
-    const Value candidate = Call<fn::Tanh>(from_input[2] + reset * from_state[2]);
-    hidden = (1 - update) * candidate + update * hidden;
-  }
-
-  // The gates are input, forget, candidate and output.
-  void StepLstm(Values gates) {
-    memory = Call<fn::Sigmoid>(gates[1]) * memory +
-             Call<fn::Sigmoid>(gates[0]) * Call<fn::Tanh>(gates[2]);
-    if (a.lstm_state_clip_min && a.lstm_state_clip_max) {
-      if (a.lstm_state_clip_nan)
-        memory = Call<fn::Select>(Call<fn::Equal>(memory, memory), memory, *a.lstm_state_clip_min);
-      memory = Clamp(memory, *a.lstm_state_clip_min, *a.lstm_state_clip_max);
-    }
-    hidden = Call<fn::Sigmoid>(gates[3]) * Call<fn::Tanh>(memory);
-    if (projection) hidden = MatMul(hidden, projection, {.b = true});
-  }
-};
+// The vectors that x was just joined from, if they have these sizes. Gluon's layers join their
+// weights, which this spares two copies in each direction.
+std::vector<Value> JoinedParts(Value x, const Dims& sizes) {
+  const Graph::Node* join = x.builder().Producer(x);
+  if (join == nullptr || join->primitive->Describe() != "concatenate 0") return {};
+  std::vector<Value> parts;
+  for (const ValueId input : join->inputs) parts.emplace_back(x.builder(), input);
+  const auto size_of = [](Value part) { return Product(part.shape()); };
+  return std::ranges::equal(parts, sizes, {}, size_of) ? parts : std::vector<Value>();
+}
 
 // Consecutive parts of x's elements, in these shapes.
 std::vector<Value> Unpack(Value x, const std::vector<Dims>& shapes) {
   Dims sizes;
   for (const Dims& shape : shapes) sizes.push_back(Product(shape));
-  std::vector<Value> parts = Split(Reshape(Widen(x), {Product(x.shape())}), 0, sizes);
-  for (size_t i = 0; i < parts.size(); ++i) parts[i] = Reshape(parts[i], shapes[i]);
+  std::vector<Value> parts = JoinedParts(x, sizes);
+  if (parts.empty()) parts = Split(Reshape(x, {Product(x.shape())}), 0, sizes);
+  for (size_t i = 0; i < parts.size(); ++i) parts[i] = Widen(Reshape(parts[i], shapes[i]));
   return parts;
+}
+
+// A sequence with zeros beyond each sample's length.
+Value CutTo(Value lengths, Value sequence, int64_t steps) {
+  const Value times = Reshape(Iota(sequence.builder(), steps), {steps, 1, 1});
+  const Value inside = Cast(Call<fn::Less>(times, lengths), sequence.dtype());
+  const Value by_step = Reshape(sequence, {steps, lengths.dim(0), sequence.dim(1)});
+  return Reshape(Call<fn::Select>(inside, by_step, 0), sequence.shape());
 }
 
 std::vector<Value> StatesByCell(Value states) {
@@ -174,8 +136,7 @@ std::vector<Value> StatesByCell(Value states) {
 std::vector<Value> LowerRnn(OpBuilder& b, const RnnAttrs& a, Values in) {
   const Value data = WideFloats(in[0]);
   const int64_t steps = data.dim(0).value();
-  Require(steps >= 1 && steps <= kMaxCellSteps / a.Cells(),
-          "the data have {} steps, but need from 1 to {}", steps, kMaxCellSteps / a.Cells());
+  Require(steps >= 1, "the data need at least one step");
   const Dim batch = data.dim(1).value();
   const std::vector<Value> parameters = Unpack(in[1], a.ParameterShapes(data.dim(2).value()));
   const Values biases = Values(parameters).last(2 * a.Cells());
@@ -191,19 +152,23 @@ std::vector<Value> LowerRnn(OpBuilder& b, const RnnAttrs& a, Values in) {
     for (int64_t direction = 0; direction < a.Directions(); ++direction) {
       const auto i = static_cast<size_t>(layer * a.Directions() + direction);
       const Values matrices = Values(parameters).subspan(i * a.MatricesPerCell());
-      Cell cell{.a = a,
-                .input_weight = matrices[0],
-                .state_weight = matrices[1],
-                .projection = a.projection_size ? matrices[2] : Value(),
-                .input_bias = biases[2 * i],
-                .state_bias = biases[2 * i + 1],
-                .hidden = hidden[i],
-                .memory = memory[i]};
-      outputs.push_back(cell.Run(x, steps, direction == 1, lengths));
-      hidden[i] = cell.hidden;
-      memory[i] = cell.memory;
+      const bool backwards = direction == 1;
+      const RecurrenceResults run =
+          Recur({a.Kind(), steps, backwards, a.Clipping()},
+                {.from_input = MatMul(x, matrices[0], {.b = true}) + biases[2 * i],
+                 .weight = matrices[1],
+                 .bias = biases[2 * i + 1],
+                 .hidden = hidden[i],
+                 .memory = memory[i],
+                 .lengths = lengths,
+                 .projection = a.projection_size ? matrices[2] : Value()},
+                b.training);
+      outputs.push_back(run.hiddens);
+      hidden[i] = StateAt(run.hiddens, backwards ? 0 : steps - 1, batch);
+      memory[i] = run.memory;
     }
     x = Concatenate(outputs, 1);
+    if (lengths) x = CutTo(lengths, x, steps);
   }
   const auto result = [&](Value rows, const Dim& count) {
     return Reshape(Cast(rows, in[0].dtype()), {count, batch, rows.dim(1)});
