@@ -111,12 +111,23 @@ std::vector<Value> JoinedParts(Value x, const Dims& sizes) {
   return std::ranges::equal(parts, sizes, {}, size_of) ? parts : std::vector<Value>();
 }
 
-// Consecutive parts of x's elements, in these shapes.
-std::vector<Value> Unpack(Value x, const std::vector<Dims>& shapes) {
+// The parts that Split would give, each from a node of its own.
+std::vector<Value> SliceApart(Value vector, const Dims& sizes) {
+  std::vector<Value> parts;
+  Dim start;
+  for (const Dim& size : sizes)
+    parts.push_back(Slice(vector, {{std::exchange(start, start + size), size}}));
+  return parts;
+}
+
+// Consecutive parts of x's elements, in these shapes. A split has the cheaper gradient, but
+// inference prepares each weight on its own, and would repeat the whole split for it.
+std::vector<Value> Unpack(Value x, const std::vector<Dims>& shapes, bool training = true) {
   Dims sizes;
   for (const Dims& shape : shapes) sizes.push_back(Product(shape));
   std::vector<Value> parts = JoinedParts(x, sizes);
-  if (parts.empty()) parts = Split(Reshape(x, {Product(x.shape())}), 0, sizes);
+  const Value vector = Reshape(x, {Product(x.shape())});
+  if (parts.empty()) parts = training ? Split(vector, 0, sizes) : SliceApart(vector, sizes);
   for (size_t i = 0; i < parts.size(); ++i) parts[i] = Widen(Reshape(parts[i], shapes[i]));
   return parts;
 }
@@ -138,7 +149,7 @@ std::vector<Value> LowerRnn(OpBuilder& b, const RnnAttrs& a, Values in) {
   const int64_t steps = data.dim(0).value();
   Require(steps >= 1, "the data need at least one step");
   const Dim batch = data.dim(1).value();
-  const std::vector<Value> parameters = Unpack(in[1], a.ParameterShapes(data.dim(2).value()));
+  const std::vector<Value> parameters = Unpack(in[1], a.ParameterShapes(data.dim(2).value()), b.training);
   const Values biases = Values(parameters).last(2 * a.Cells());
   std::vector<Value> hidden = StatesByCell(in[2]);
   std::vector<Value> memory = a.IsLstm() ? StatesByCell(in[3]) : std::vector<Value>(hidden.size());
