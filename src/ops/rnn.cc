@@ -149,7 +149,8 @@ std::vector<Value> LowerRnn(OpBuilder& b, const RnnAttrs& a, Values in) {
   const int64_t steps = data.dim(0).value();
   Require(steps >= 1, "the data need at least one step");
   const Dim batch = data.dim(1).value();
-  const std::vector<Value> parameters = Unpack(in[1], a.ParameterShapes(data.dim(2).value()), b.training);
+  const std::vector<Value> parameters =
+      Unpack(in[1], a.ParameterShapes(data.dim(2).value()), b.training);
   const Values biases = Values(parameters).last(2 * a.Cells());
   std::vector<Value> hidden = StatesByCell(in[2]);
   std::vector<Value> memory = a.IsLstm() ? StatesByCell(in[3]) : std::vector<Value>(hidden.size());

@@ -420,14 +420,10 @@ void Run(const P& pass) {
 template <template <class, CellKind> class P, class T>
 void RunAs(const Pass<T>& pass) {
   switch (pass.settings.kind) {
-    case CellKind::kRelu:
-      return Run(P<T, CellKind::kRelu>{pass});
-    case CellKind::kTanh:
-      return Run(P<T, CellKind::kTanh>{pass});
-    case CellKind::kGru:
-      return Run(P<T, CellKind::kGru>{pass});
-    case CellKind::kLstm:
-      return Run(P<T, CellKind::kLstm>{pass});
+    case CellKind::kRelu: return Run(P<T, CellKind::kRelu>{pass});
+    case CellKind::kTanh: return Run(P<T, CellKind::kTanh>{pass});
+    case CellKind::kGru: return Run(P<T, CellKind::kGru>{pass});
+    case CellKind::kLstm: return Run(P<T, CellKind::kLstm>{pass});
   }
 }
 

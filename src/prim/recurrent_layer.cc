@@ -50,8 +50,8 @@ RecurrenceResults Unroll(const RecurrenceSettings& s, const RecurrenceOperands& 
           "the data have {} steps, but a projection or a second derivative allows at most {}",
           s.steps, kMaxUnrolledSteps);
   std::vector<Value> sequence = EqualParts(in.from_input, 0, s.steps);
-  const std::vector<Value> biases = in.bias.rank() == 2 ? EqualParts(in.bias, 0, s.steps)
-                                                        : std::vector(sequence.size(), in.bias);
+  const std::vector<Value> biases =
+      in.bias.rank() == 2 ? EqualParts(in.bias, 0, s.steps) : std::vector(sequence.size(), in.bias);
   Value hidden = in.hidden;
   Value memory = in.memory;
   for (int64_t i = 0; i < s.steps; ++i) {
@@ -160,16 +160,11 @@ class Recurrence final : public RecurrencePass {
     const std::vector<Value> of = b.ApplyAll(std::make_shared<RecurrenceGradient>(settings()), in);
     const Value of_from_state = of[settings().kind == CellKind::kGru ? kOfFromState : kOfFromInput];
     switch (input) {
-      case kFromInput:
-        return of[kOfFromInput];
-      case kWeight:
-        return MatMul(of_from_state, Earlier(args.output, in[kHidden]), {.a = true});
-      case kBias:
-        return SumTo(of_from_state, in[kBias].shape());
-      case kHidden:
-        return of[kOfHidden];
-      default:
-        return of[kOfMemory];
+      case kFromInput: return of[kOfFromInput];
+      case kWeight: return MatMul(of_from_state, Earlier(args.output, in[kHidden]), {.a = true});
+      case kBias: return SumTo(of_from_state, in[kBias].shape());
+      case kHidden: return of[kOfHidden];
+      default: return of[kOfMemory];
     }
   }
   Kernel PortableKernel(const Signature& signature) const override {

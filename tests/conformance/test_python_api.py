@@ -17,6 +17,8 @@ MODULES = [
     "gluon.contrib.nn",
     "gluon.nn",
     "gluon.loss",
+    "gluon.rnn",
+    "gluon.contrib.rnn",
     "gluon.utils",
     "gluon.data",
     "gluon.data.vision",

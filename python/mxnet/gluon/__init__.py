@@ -1,6 +1,6 @@
 """Gluon: networks as Python objects that run eagerly or as one compiled graph."""
 
-from . import block, contrib, data, loss, model_zoo, nn, parameter, trainer, utils
+from . import block, contrib, data, loss, model_zoo, nn, parameter, rnn, trainer, utils
 from .block import Block, HybridBlock, SymbolBlock
 from .parameter import Constant, DeferredInitializationError, Parameter, ParameterDict, tensor_types
 from .trainer import Trainer
@@ -21,6 +21,7 @@ __all__ = [
     "model_zoo",
     "nn",
     "parameter",
+    "rnn",
     "tensor_types",
     "trainer",
     "utils",
