@@ -129,6 +129,8 @@ def _assert_close(
     mismatches: tuple[int, int],
 ) -> None:
     rtol, atol = tolerances
+    if np.array_equal(a, b):  # Spares large arrays the temporaries of `isclose`.
+        return
     if a.ndim and a.shape == b.shape and a.dtype == b.dtype == np.float16:
         wrong = a != b  # NumPy's float16 arithmetic is slow, so it gets only these.
         wrong[wrong] = ~np.isclose(a[wrong], b[wrong], rtol, atol, equal_nan)
