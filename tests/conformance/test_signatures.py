@@ -27,8 +27,12 @@ ABSENT = {
     "they stand for objects in MXNet's process, which no file can hold": [
         r"_CachedOp|_CachedOpThreadSafe|_CustomFunction|_NDArray|_Native"
     ],
+    "mx.nd has them as functions, which take any device and dtype": ["_copyto", "_set_value"],
+    "mx.nd has them as functions, since a file decides their shape": ["_cvimdecode", "_cvimread"],
     "every call of it fails in MXNet 1.9.1": ["_imdecode"],
 }
+# Operators of the oracle that do the same in a graph, and so are aliases here.
+MERGED = {"_CrossDeviceCopy": {"_copyto"}}
 # Inputs that the oracle's graphs have, and its signatures leave out.
 UNLISTED_INPUTS = {
     "_CrossDeviceCopy": ["data"],
@@ -50,8 +54,6 @@ MISLISTED = {
         ("ctx", ""),
         ("dtype", "float32"),
     ],
-    # The oracle can take the last three only from `out`.
-    "_set_value": [("src", "required"), ("shape", ()), ("ctx", ""), ("dtype", "float32")],
 }
 
 each_operator = pytest.mark.parametrize("operator", sorted(list_operators()))
@@ -115,4 +117,4 @@ def test_aliases(registered, operator):
     theirs = {alias for alias, (name, _) in registered.items() if name == operator}
     ours = {operator, *find_operator(operator).aliases}
     assert {alias for alias in theirs if not alias.startswith(OTHER_FRONT_ENDS)} <= ours
-    assert ours & registered.keys() <= theirs
+    assert ours & registered.keys() <= theirs | MERGED.get(operator, set())
