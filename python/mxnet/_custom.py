@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import autograd, ndarray
-from ._core import detach, record_function, wants_gradient
+from ._core import call_as_custom_operator, detach, record_function, wants_gradient
 from .base import MXNetError
 from .context import Context
 from .ndarray import NDArray
@@ -27,7 +27,7 @@ class Use:
             raise MXNetError(
                 f"no custom operator is registered as {op_type!r}; there are {sorted(registered)}"
             )
-        self._type = op_type
+        self.op_type = op_type
         with self.blame("__init__"):
             self.prop = registered[op_type](**settings)
             self.arguments = list(self.prop.list_arguments())
@@ -45,7 +45,7 @@ class Use:
             import traceback
 
             raise MXNetError(
-                f"{method} of the custom operator {self._type!r} raised "
+                f"{method} of the custom operator {self.op_type!r} raised "
                 f"{type(error).__name__}: {error}\n{traceback.format_exc()}"
             ) from error
 
@@ -119,7 +119,9 @@ class _Call:
                 with use.blame("create_operator"):
                     self._operator = use.prop.create_operator(context, shapes, dtypes)
             with use.blame("forward"):
-                self._operator.forward(
+                call_as_custom_operator(
+                    use.op_type,
+                    self._operator.forward,
                     is_train=autograd.is_training(),
                     req=["write"] * len(self.outputs),
                     in_data=list(self._arguments),
@@ -136,7 +138,9 @@ class _Call:
         with self._use.blame("backward"), self._context:
             if autograd.is_recording():
                 raise MXNetError("it cannot be differentiated twice: forward was not recorded")
-            self._operator.backward(
+            call_as_custom_operator(
+                f"_backward_{self._use.op_type}",
+                self._operator.backward,
                 req=list(self._requests),
                 out_grad=[
                     _zeros_like(output) if given is None else given

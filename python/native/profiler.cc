@@ -29,6 +29,11 @@ void BindProfiler(nb::module_& m) {
     profiler::RecordSpan(std::move(category), std::move(name),
                          profiler::Clock::time_point(profiler::Clock::duration(start)));
   });
+  m.def("call_as_custom_operator",
+        [](std::string name, const nb::callable& method, const nb::kwargs& arguments) {
+          const profiler::CustomOperatorScope scope(std::move(name));
+          method(**arguments);
+        });
   m.def("record_counter", profiler::RecordCounter);
   m.def("record_marker", profiler::RecordMarker);
 }

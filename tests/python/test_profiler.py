@@ -158,6 +158,34 @@ def test_sorting(start, column, order):
     assert [line[0] for line in table if line[1:3] == "  "] == list(order[::-1])
 
 
+def test_custom_operators(start):
+    class Sine(mx.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            self.assign(out_data[0], req[0], nd.sin(in_data[0]))
+
+        def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+            self.assign(in_grad[0], req[0], out_grad[0] * nd.cos(in_data[0]))
+
+    @mx.operator.register("timed")
+    class Properties(mx.operator.CustomOpProp):
+        def create_operator(self, ctx, shapes, dtypes):
+            return Sine()
+
+    x = leaf([1, 2])
+    start()
+    with mx.autograd.record():
+        y = nd.tan(nd.Custom(x, op_type="timed"))
+    y.backward()
+    wanted = [
+        "timed::pure_python",
+        "timed::sin",
+        "_backward_timed::pure_python",
+        "_backward_timed::cos",
+    ]
+    assert counts("Custom Operator").items() >= dict.fromkeys(wanted, 1).items()
+    assert counts().keys() & {"sin", "cos", "tan"} == {"tan"}
+
+
 def test_threads_lose_nothing(start):
     path = start(continuous_dump=True, dump_period=0.001)
     counter = profiler.Counter(profiler.Domain("d"), "n")
