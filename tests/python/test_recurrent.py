@@ -9,24 +9,26 @@ from helpers import assert_close
 LSTM = {"mode": "lstm", "state_size": 3, "num_layers": 2, "state_outputs": True}
 
 
-def test_gradients_pass_through_the_last_states():
+@pytest.mark.parametrize("training", [True, False])
+def test_gradients_pass_through_the_last_states(training):
     """Two halves of a sequence, joined by their states, are the whole sequence."""
     random = np.random.RandomState(0)
     shapes = [(4, 2, 3), (192,), (2, 2, 3), (2, 2, 3)]
     values = [random.uniform(-1, 1, shape) for shape in shapes]
 
-    def gradients(pieces):
+    def gradients(pieces, train_mode):
         data, weights, *states = arrays = [mx.nd.array(each, dtype="float64") for each in values]
         for each in arrays:
             each.attach_grad()
-        with mx.autograd.record():
+        with mx.autograd.record(train_mode):
             for begin, end in pieces:
                 output, *states = mx.nd.RNN(data[begin:end], weights, *states, **LSTM)
             last = output[-1]
         last.backward()
         return [each.grad.asnumpy() for each in arrays]
 
-    for whole, halves in zip(gradients([(0, 4)]), gradients([(0, 2), (2, 4)]), strict=True):
+    pairs = zip(gradients([(0, 4)], True), gradients([(0, 2), (2, 4)], training), strict=True)
+    for whole, halves in pairs:
         assert np.any(whole)
         np.testing.assert_allclose(halves, whole, 1e-12, 1e-14)
 

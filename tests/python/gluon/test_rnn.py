@@ -113,7 +113,7 @@ def test_cells_begin_in_the_type_and_on_the_device_of_their_input(data):
     assert (states[1].dtype, states[1].context) == (np.float64, mx.gpu(0))
 
 
-def test_a_layer_and_its_cells_load_each_others_names(data, tmp_path):
+def test_a_layer_is_saved_as_a_stack_of_cells(data, tmp_path):
     layer, other = ready(rnn.GRU(2, 2, bidirectional=True)), rnn.GRU(2, 2, bidirectional=True)
     wanted = layer(data)
     layer.save_parameters(tmp_path / "a.params")
@@ -194,3 +194,21 @@ def both_ways():
 def test_misuse_is_named(error, words, call, data):
     with pytest.raises(error, match=words):
         call(data)
+
+
+class Looped(Unrolled):
+    def hybrid_forward(self, F, x, states, lengths):
+        return contrib.rnn_cell.dynamic_unroll(self.cell, x, states, 0, 0, "NTC", lengths)
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+@pytest.mark.parametrize("padded", [False, True])
+def test_one_dynamic_graph_serves_any_length(padded, hybridize, data):
+    net = ready(Looped(rnn.LSTMCell(2)))
+    net.hybridize(hybridize)
+    for steps in (4, 3):
+        lengths = nd.array(LENGTHS).clip(1, steps) if padded else None
+        outputs, states = net(data[:, :steps], net.cell.begin_state(3), lengths)
+        wanted, last = net.cell.unroll(steps, data[:, :steps], None, "NTC", True, lengths)
+        for actual, expected in zip([outputs, *states], [wanted, *last], strict=True):
+            assert_close(actual, expected)
