@@ -73,6 +73,16 @@ def test_hooks_run_until_they_are_detached():
     assert calls == [(2, 3, 5, 5), (2, 75)]
 
 
+def test_an_op_hook_sees_a_graph_that_has_already_run():
+    outer, seen = nn.Sequential(), []
+    outer.add(ready(network(), True))
+    wanted = outer(batch())
+    outer.register_op_hook(lambda name, operator, handle: seen.append(mx.base.py_str(name)))
+    assert_close(outer(batch()), wanted)
+    nd.waitall()
+    assert (seen[0], seen[-1]) == ("net_conv0_fwd_output", "net_dense0_fwd_output")
+
+
 def test_hybridizing_changes_neither_outputs_nor_gradients_nor_statistics():
     eager = ready(network())
     eager(batch())

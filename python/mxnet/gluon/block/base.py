@@ -98,9 +98,10 @@ class Block:
         return HookHandle().attach(self._forward_hooks, hook)
 
     def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
-        """Have hybridized blocks call `callback(name, operator, array)` for each operator's output.
+        """Have hybridized blocks call `callback(name, operator, handle)` for each node's output.
 
-        With `monitor_all`, it sees the inputs too.
+        The names are bytes, and `NDArray(handle)` gives the array until the callback returns. With
+        `monitor_all`, it sees the inputs too.
         """
         for child in self._children.values():
             child.register_op_hook(callback, monitor_all)
