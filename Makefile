@@ -17,7 +17,7 @@ CPP_FILES = $(shell find $(wildcard src backends include python/native tests/cpp
 # The sanitizers of GCC 12 and 13 can crash under the address randomization of newer kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-.PHONY: all demo test conformance upstream bench sanitize lint format wheel data
+.PHONY: all demo test conformance upstream bench bench-operators sanitize lint format wheel data
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja $(VENV)/dev.installed
@@ -39,6 +39,9 @@ upstream: all $(ORACLE)/oracle.installed
 	$(BIN)/python -m pip install --quiet --group upstream
 	$(ORACLE)/bin/python -m pip install --quiet --group upstream --group oracle
 	SENNIT_ORACLE=$(ORACLE)/bin/python $(BIN)/python tests/upstream/run.py $(TESTS) $(ARGS)
+
+bench-operators: all $(ORACLE)/oracle.installed
+	$(BIN)/python bench/operators/run.py --mxnet $(ORACLE)/bin/python $(ARGS)
 
 bench: all data $(ORACLE)/oracle.installed $(TORCH)/torch.installed
 	$(BIN)/python bench/run.py --mxnet $(ORACLE)/bin/python --torch $(TORCH)/bin/python $(ARGS)
