@@ -34,7 +34,7 @@ std::byte* Buffer::Allocate() {
 std::shared_ptr<const Block> Buffer::Derived(const std::string& recipe,
                                              std::span<const uint64_t> sources,
                                              FunctionRef<Block()> make) {
-  constexpr size_t kMaxEntries = 4;
+  constexpr size_t kMaxEntries = 64;  // The flat parameters of RNN need four for each cell.
   const std::scoped_lock lock(derived_mutex_);
   if (const auto found = std::ranges::find(derived_, recipe, &DerivedEntry::recipe);
       found != derived_.end()) {

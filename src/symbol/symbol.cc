@@ -203,13 +203,21 @@ NumberedSymbol::NumberedSymbol(Symbol symbol) : symbol_(std::move(symbol)) {
       first_values_.push_back(num_values() + node->num_outputs());
     }
   }
-  for (const auto& node : nodes_) {
+  // What is only reshaped and joined into a parameter, as the weights of RNN are, is one too.
+  std::vector<bool> makes_parameter(nodes_.size());
+  for (size_t position = nodes_.size(); position-- > 0;) {
+    const auto& node = nodes_[position];
     for (size_t i = 0; i < node->inputs.size(); ++i) {
+      const std::string& name = node->operation->op().name;
+      const bool is_parameter =
+          node->operation->inputs()[i].is_parameter ||
+          (makes_parameter[position] && (name == "Reshape" || name == "_rnn_param_concat"));
+      if (is_parameter) makes_parameter[positions_.at(node->inputs[i].node.get())] = true;
       if (!node->inputs[i].node->is_variable()) continue;
       Input& input =
           *std::ranges::lower_bound(inputs_, ValueOf(node->inputs[i]), {}, &Input::value);
       input.is_state |= node->operation->inputs()[i].is_state;
-      input.is_parameter |= node->operation->inputs()[i].is_parameter;
+      input.is_parameter |= is_parameter;
     }
   }
 }
