@@ -121,8 +121,9 @@ class RandomOrderAug(_Group):
     """The augmenters `ts`, shuffled at each call."""
 
     def __call__(self, src: NDArray) -> NDArray:
-        self.ts = list(self.ts)  # Another thread may be going through the old list.
-        random.shuffle(self.ts)
+        order = list(self.ts)  # Another thread may be going through the old list.
+        random.shuffle(order)
+        self.ts = order
         return super().__call__(src)
 
 

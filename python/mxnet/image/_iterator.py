@@ -113,6 +113,9 @@ class ImageIter(DataIter):
             share = len(self.seq) // num_parts
             self.seq = self.seq[part_index * share :][:share]
         self.num_image = None if self.seq is None else len(self.seq)
+        if self.num_image == 0:
+            whole = self._list_name if self.imgrec is None else f"'{path_imgidx}'"
+            warnings.warn(f"{whole} has no images for this iterator", stacklevel=2)
         self._source = "the image"  # Names the latest sample, for errors.
         self._left_over: list[tuple[NDArray, Any]] = []
         self.reset()

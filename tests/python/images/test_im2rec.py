@@ -1,16 +1,16 @@
 """`sennit im2rec`, and the reading of `.lst` files."""
 
-import argparse
 import os
+import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from helpers import assert_equal
 from images.samples import pixels, png
-from mxnet import recordio
+from mxnet import cli, recordio
 from mxnet.gluon.data import vision
-from mxnet.image import _im2rec
 from mxnet.image._lists import read_list
 
 CLEAN = "0\t1.5\t2\ta b/é.png\n7\t3\t4\tc.png\n"
@@ -26,9 +26,11 @@ def pictures(tmp_path, monkeypatch):
 
 
 def im2rec(arguments):
-    parser = argparse.ArgumentParser()
-    _im2rec.add_arguments(parser)
-    _im2rec.run(parser.parse_args(arguments.split()))
+    with (
+        mock.patch.object(sys, "argv", ["sennit", "im2rec", *arguments.split()]),
+        mock.patch.object(cli.signal, "signal"),  # This process is not the command's.
+    ):
+        cli.main()
 
 
 def entries(name):

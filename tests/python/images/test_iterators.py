@@ -65,6 +65,12 @@ def test_a_list_relabels_records(tmp_path, source):
         next(iterator)
 
 
+def test_an_empty_list_is_named(tmp_path):
+    (tmp_path / "all.lst").touch()
+    with pytest.warns(UserWarning, match=r"all\.lst' has no images"):
+        assert list(image.ImageIter(1, SHAPE, path_imglist="all.lst")) == []
+
+
 def test_a_bad_image_is_named(tmp_path):
     write_collection(tmp_path, 2)
     (tmp_path / "1.png").write_bytes(b"no image")
