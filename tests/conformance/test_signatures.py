@@ -39,6 +39,12 @@ UNLISTED_INPUTS = {
     "BatchNorm_v1": ["moving_mean", "moving_var"],
     "IdentityAttachKLSparseReg": ["moving_avg"],
 }
+# The oracle lists a node's subgraphs ahead of its inputs; the registry here only counts them.
+BODIES = {
+    "_cond": ["cond", "then_branch", "else_branch"],
+    "_foreach": ["fn"],
+    "_while_loop": ["cond", "func"],
+}
 MISLISTED = {
     # The oracle has this default without listing it.
     "smooth_l1": [("scalar", 1)],
@@ -93,7 +99,7 @@ def test_no_operator_is_missing(registered):
 def test_inputs(registered, operator):
     wanted = [pair for pair in registered[operator][1] if is_input(pair[1])]
     names = [name for name, _ in wanted] + UNLISTED_INPUTS.get(operator, [])
-    assert list(find_operator(operator).inputs) == names
+    assert [*BODIES.get(operator, []), *find_operator(operator).inputs] == names
 
 
 @each_operator
