@@ -6,6 +6,8 @@ import hashlib
 import http.server
 import pickle
 import struct
+import subprocess
+import sys
 import threading
 import zipfile
 from itertools import islice
@@ -15,7 +17,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
-from helpers import assert_equal, counting
+from helpers import assert_equal, counting, search_path
 from mxnet import test_utils as tu
 from mxnet.gluon.data.vision import MNIST
 
@@ -102,3 +104,12 @@ def test_dummy_iterator_repeats_a_batch():
     batches = tu.DummyIter(mx.io.NDArrayIter(counting(4, 2), counting(4), 2))
     assert (batches.batch_size, batches.provide_data[0].shape) == (2, (2, 2))
     assert [each.label[0].asnumpy().tolist() for each in islice(batches, 3)] == [[0, 1]] * 3
+
+
+def test_the_im2rec_script_lists_images(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", search_path())
+    publish(Path("photos/cat.png"), b"")
+    subprocess.run([sys.executable, tu.get_im2rec_path(), "--list", "all", "photos"], check=True)
+    assert Path("all.lst").read_text().split()[-1] == "cat.png"
+    publish(tmp_path / "home/tools/im2rec.py", b"")
+    assert tu.get_im2rec_path() == str(tmp_path / "home/tools/im2rec.py")

@@ -73,6 +73,7 @@ from ._harness import (
     default_dtype,
     discard_stderr,
     environment,
+    get_im2rec_path,
     has_tvm_ops,
     is_aarch64_run,
     is_cd_run,

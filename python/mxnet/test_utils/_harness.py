@@ -6,12 +6,15 @@ import os
 import platform
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import ndarray
 from ..context import Context, current_context, num_gpus
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 def default_context() -> Context:
@@ -32,6 +35,13 @@ def default_dtype() -> Any:
 def list_gpus() -> range:
     """The numbers of the GPUs."""
     return range(num_gpus())
+
+
+def get_im2rec_path(home_env: str = "MXNET_HOME") -> str:
+    """The script `tools/im2rec.py` in the folder that the variable names, or else Sennit's own."""
+    script = Path("tools", "im2rec.py")
+    home = os.environ.get(home_env)
+    return str(home / script if home and (home / script).is_file() else _PACKAGE / script)
 
 
 def is_cd_run() -> bool:

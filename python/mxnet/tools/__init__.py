@@ -1,0 +1,1 @@
+"""Scripts, under the paths that MXNet gives them."""
