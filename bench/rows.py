@@ -70,6 +70,24 @@ ROWS = {
         Row(
             "resnet50-b16", "ResNet-50 inference, eager, batch 16", "resnet50", "ms", {"batch": 16}
         ),
+        *(
+            Row(
+                f"jpeg-{use}",
+                f"1,000 JPEG records, {use}",
+                "jpeg_pipeline",
+                "ms",
+                {"training": use == "training"},
+                variants={"mxnet": {f"ctx={ctx}": {"ctx": ctx} for ctx in ("gpu", "cpu")}},
+            )
+            for use in ("training", "evaluation")
+        ),
+        Row(
+            "jpeg-memory",
+            "memory growth from 1,000 to 16,000 JPEG records",
+            "pipeline_memory_growth",
+            "MiB",
+            sides=(SUBJECT,),
+        ),
         Row(
             "memory",
             "memory growth in 10,000 steps, eager",

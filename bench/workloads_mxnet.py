@@ -1,9 +1,14 @@
 """The rows in MXNet's API. Sennit and MXNet 1.9.1 both run this file."""
 
+import os
+import time
+from collections.abc import Iterator
+
 import numpy as np
 
 import inputs
 import mxnet as mx
+import photos
 from measure import Result, median_seconds, require, resident_bytes, seconds
 from mxnet import autograd, gluon, nd
 from mxnet.gluon import nn
@@ -111,3 +116,52 @@ def memory_growth(hybridize: bool) -> Result:
     guesses = net(x).asnumpy().argmax(axis=1)
     require(bool(np.all(guesses == y.asnumpy())), "the net did not learn its eight examples")
     return Result(after - before, note=note)
+
+
+def photo_batches(training: bool, **settings: object) -> mx.io.MXDataIter:
+    for channel, mean, deviation in zip("rgb", photos.MEANS, photos.DEVIATIONS, strict=True):
+        settings.update({f"mean_{channel}": mean, f"std_{channel}": deviation})
+    if training:
+        settings.update(shuffle=True, random_resized_crop=True, rand_mirror=True)
+        settings.update(min_random_area=photos.AREAS[0], max_random_area=photos.AREAS[1])
+        settings.update(min_aspect_ratio=photos.ASPECTS[0], max_aspect_ratio=photos.ASPECTS[1])
+    else:
+        settings.update(resize=photos.SHORTER_SIDE)
+    return mx.io.ImageRecordIter(
+        data_shape=(3, photos.CROP, photos.CROP),
+        batch_size=photos.BATCH,
+        preprocess_threads=int(os.environ["OMP_NUM_THREADS"]),
+        **settings,
+    )
+
+
+def jpeg_pipeline(training: bool, ctx: str = "gpu") -> Result:
+    """`ctx` is a hint, by which MXNet chooses between two ways of threading."""
+    records, index = photos.record_files()
+    batches = photo_batches(training, path_imgrec=records, path_imgidx=index, ctx=ctx)
+
+    def epoch() -> Iterator[tuple[nd.NDArray, nd.NDArray]]:
+        batches.reset()
+        for batch in batches:
+            batch.data[0].wait_to_read()
+            yield batch.data[0], batch.label[0]
+
+    return photos.epoch_result(epoch, nd.NDArray.asnumpy)
+
+
+def pipeline_memory_growth() -> Result:
+    """How much higher resident memory peaks in an epoch over 16 times as many records."""
+    records, _ = photos.record_files()
+
+    def peak(copies: int) -> int:
+        batches = photo_batches(True, path_imgrec=";".join([records] * copies))
+        batches.next()
+        time.sleep(2)  # Lets the queue fill, as it does behind a network that is slower.
+        sizes = [resident_bytes() for _ in batches]
+        require(len(sizes) + 1 == copies * photos.COUNT // photos.BATCH, "batches are missing")
+        return max(sizes)
+
+    small, large = peak(1), peak(16)
+    note = f"from {small / 2**20:.1f} to {large / 2**20:.1f} MiB"
+    require(large - small <= MOST_MEMORY_GROWTH, f"resident memory grew {note}")
+    return Result(large - small, note=note)

@@ -1,10 +1,15 @@
 """The rows in PyTorch, eager. Its thread count comes from OMP_NUM_THREADS."""
 
+import os
+import struct
+from pathlib import Path
+
 import torch
 from torch import nn
 from torch.nn import functional
 
 import inputs
+import photos
 from measure import Result, median_seconds, require, seconds
 
 
@@ -97,3 +102,42 @@ def resnet50(batch: int) -> Result:
     x = torch.from_numpy(inputs.uniform(batch, 3, 224, 224))
     with torch.inference_mode():
         return Result(median_seconds(lambda: net(x)), net(x).ravel().tolist())
+
+
+class PhotoRecords(torch.utils.data.Dataset[tuple[torch.Tensor, float]]):
+    """Resizes bytes and without antialiasing, as the other sides do."""
+
+    def __init__(self, training: bool) -> None:
+        from torchvision.io import decode_jpeg
+        from torchvision.transforms import v2
+
+        records, index = photos.record_files()
+        self.file = os.open(records, os.O_RDONLY)
+        self.offsets = [int(line.split()[1]) for line in Path(index).read_text().splitlines()]
+        if training:
+            crop = v2.RandomResizedCrop(photos.CROP, photos.AREAS, photos.ASPECTS, antialias=False)
+            steps = [crop, v2.RandomHorizontalFlip()]
+        else:
+            steps = [v2.Resize(photos.SHORTER_SIDE, antialias=False), v2.CenterCrop(photos.CROP)]
+        normalize = v2.Normalize(photos.MEANS, photos.DEVIATIONS, inplace=True)
+        self.prepare = v2.Compose([*steps, v2.ToDtype(torch.float32), normalize])
+        self.decode = decode_jpeg
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __getitem__(self, n: int) -> tuple[torch.Tensor, float]:
+        length, _, label = struct.unpack("<IIf", os.pread(self.file, 12, self.offsets[n] + 4))
+        contents = bytearray(os.pread(self.file, length - 24, self.offsets[n] + 32))
+        return self.prepare(self.decode(torch.frombuffer(contents, dtype=torch.uint8))), label
+
+
+def jpeg_pipeline(training: bool) -> Result:
+    loader = torch.utils.data.DataLoader(
+        PhotoRecords(training),
+        photos.BATCH,
+        shuffle=training,
+        num_workers=torch.get_num_threads(),
+        persistent_workers=True,
+    )
+    return photos.epoch_result(lambda: loader, torch.Tensor.numpy)

@@ -22,6 +22,7 @@ NB_MODULE(_core, m) {
   BindCustomOperators(m);
   BindDLPack(m);
   BindData(m);
+  BindIterators(m);
   BindOperators(m);
   BindProfiler(m);
   BindSymbols(m);

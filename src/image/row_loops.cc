@@ -133,13 +133,14 @@ void Deinterleave(const uint8_t* pixels, int64_t width, int64_t channels, uint8_
 }
 
 void WritePlanesLoop(const Pixels<uint8_t>& image, const ChannelMap* maps, bool mirrored,
-                     float* planes) {
+                     Extent plane, float* planes) {
   const auto [height, width] = image.size;
   std::vector<uint8_t> lines(image.row_length());
   for (int64_t y = 0; y < height; ++y) {
     Deinterleave(image.Row(y), width, image.channels, lines.data());
     for (int64_t c = 0; c < image.channels; ++c)
-      MapRow(&lines[c * width], width, maps[c], mirrored, planes + (c * height + y) * width);
+      MapRow(&lines[c * width], width, maps[c], mirrored,
+             planes + (c * plane.height + y) * plane.width);
   }
 }
 
@@ -161,9 +162,9 @@ template const RowLoops<uint8_t, float>& RowLoopsFor();
 template const RowLoops<float, float>& RowLoopsFor();
 template const RowLoops<double, double>& RowLoopsFor();
 
-void WritePlanes(const Pixels<uint8_t>& image, const ChannelMap* maps, bool mirrored,
+void WritePlanes(const Pixels<uint8_t>& image, const ChannelMap* maps, bool mirrored, Extent plane,
                  float* planes) {
-  HWY_DYNAMIC_DISPATCH(WritePlanesLoop)(image, maps, mirrored, planes);
+  HWY_DYNAMIC_DISPATCH(WritePlanesLoop)(image, maps, mirrored, plane, planes);
 }
 
 }  // namespace sennit

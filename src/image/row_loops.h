@@ -27,8 +27,8 @@ struct ChannelMap {
   float shift = 0;
 };
 
-// Writes the image as (channels, height, width), with a map for each channel.
-void WritePlanes(const Pixels<uint8_t>& image, const ChannelMap* maps, bool mirrored,
+// Writes each channel, under its own map, to the top left of a plane of this size.
+void WritePlanes(const Pixels<uint8_t>& image, const ChannelMap* maps, bool mirrored, Extent plane,
                  float* planes);
 
 }  // namespace sennit

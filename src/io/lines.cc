@@ -22,21 +22,13 @@ std::string_view Stripped(std::string_view field) {
 
 }  // namespace
 
-LineReader::LineReader(const std::string& path) : file_(path) {
+LineReader::LineReader(const InputFile& file) : file_(file) {
   std::string start(std::min<uint64_t>(file_.size(), 3), '\0');
   file_.ReadAt(0, std::as_writable_bytes(std::span(start)));
   Require(!start.starts_with("\xFF\xFE") && !start.starts_with("\xFE\xFF"),
           "it is in UTF-16; save it as UTF-8");
   Require(!start.starts_with("\x1F\x8B"), "it is compressed with gzip; unpack it first");
-  if (start == "\xEF\xBB\xBF") first_offset_ = start.size();
-  Rewind();
-}
-
-void LineReader::Rewind() {
-  offset_ = first_offset_;
-  buffer_.clear();
-  consumed_ = 0;
-  number_ = 0;
+  if (start == "\xEF\xBB\xBF") offset_ = start.size();
 }
 
 std::optional<std::string_view> LineReader::NextRaw() {
@@ -69,7 +61,8 @@ std::optional<std::string_view> LineReader::Next() {
 
 void ForEachLine(const std::string& path, FunctionRef<void(std::string_view)> use) {
   About(fmt::format("cannot read '{}'", Printable(path)), [&] {
-    LineReader lines(path);
+    const InputFile file(path);
+    LineReader lines(file);
     while (const auto line = lines.Next()) {
       try {
         use(*line);

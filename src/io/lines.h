@@ -15,20 +15,19 @@ namespace sennit {
 // Holds only a part of the file at a time. Its errors do not name the file.
 class LineReader {
  public:
-  explicit LineReader(const std::string& path);
+  // The file must outlive the reader.
+  explicit LineReader(const InputFile& file);
 
   // The next line that holds more than separators, without those at its end. It lasts until the
   // next call.
   std::optional<std::string_view> Next();
   // Of the line last returned, from 1.
   int64_t number() const { return number_; }
-  void Rewind();
 
  private:
   std::optional<std::string_view> NextRaw();
 
-  InputFile file_;
-  uint64_t first_offset_ = 0;
+  const InputFile& file_;
   uint64_t offset_ = 0;  // Of the first byte that has not been buffered.
   std::string buffer_;
   size_t consumed_ = 0;

@@ -85,10 +85,11 @@ uint64_t RecordReader::Walk(uint64_t offset, std::string* record) const try {
   RethrowAbout(Describe(offset));
 }
 
-uint64_t RecordReader::FindRecord(uint64_t offset) const {
+uint64_t RecordReader::FindRecord(uint64_t begin, uint64_t end) const {
   std::array<uint32_t, 4096> words;
-  for (uint64_t at = Aligned(offset); at + sizeof(PartHeader) <= size();) {
-    const size_t count = std::min<uint64_t>(words.size(), (size() - at) / kWord);
+  const uint64_t last = std::min(size(), Aligned(end) + kWord);
+  for (uint64_t at = Aligned(begin); at + sizeof(PartHeader) <= last;) {
+    const size_t count = std::min<uint64_t>(words.size(), (last - at) / kWord);
     About(Describe(at),
           [&] { file_.ReadAt(at, std::as_writable_bytes(std::span(words).first(count))); });
     for (size_t i = 0; i + 1 < count; ++i, at += kWord) {

@@ -26,8 +26,8 @@ class RecordReader {
   uint64_t Read(uint64_t offset, std::string& record) const { return Walk(offset, &record); }
   uint64_t Skip(uint64_t offset) const { return Walk(offset, nullptr); }
 
-  // The first record that starts at `offset` or later; `size` if there is none.
-  uint64_t FindRecord(uint64_t offset) const;
+  // The first record that starts from `begin` to before `end`; `size` if there is none.
+  uint64_t FindRecord(uint64_t begin, uint64_t end) const;
 
   // Names a record in an error.
   std::string Describe(uint64_t offset) const;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "image/principal_colors.h"
 #include "ops/define.h"
 #include "prim/map.h"
 #include "prim/movement.h"
@@ -15,12 +16,6 @@ constexpr size_t kChannelAxis = 2;
 using Color = std::array<double, 3>;
 
 constexpr Color kLuminance = {0.299, 0.587, 0.114};
-// The principal components of ImageNet's colors, each times its eigenvalue.
-constexpr std::array<Color, 3> kPrincipalColors = {{
-    {55.46 * -0.5675, 55.46 * -0.5808, 55.46 * -0.5836},
-    {4.794 * 0.7192, 4.794 * -0.0045, 4.794 * -0.6948},
-    {1.148 * 0.4009, 1.148 * -0.8140, 1.148 * 0.4203},
-}};
 
 Value VectorOf(Builder& b, DType dtype, std::span<const double> numbers) {
   std::vector<Value> parts;

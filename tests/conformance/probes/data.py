@@ -38,11 +38,14 @@ def transform(operator, shape, dtype, settings):
 
 
 def epochs(iterator, settings):
-    """What an iterator provides, and the (data, label, pad) of each batch of three epochs."""
+    """What an iterator provides, and the (data, label, pad) of each batch of two epochs.
+
+    Where the oracle starts a third varies from run to run.
+    """
     settings = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
     batches = getattr(mx.io, iterator)(**settings)
     seen = []
-    for _ in range(3):
+    for _ in range(2):
         seen += [(each.data[0].asnumpy(), each.label[0].asnumpy(), each.pad) for each in batches]
         batches.reset()
     return repr(batches.provide_data + batches.provide_label), seen

@@ -1,9 +1,12 @@
-"""Image files of many kinds, written by Pillow."""
+"""Image files of many kinds, written by Pillow, and data sets of them."""
 
 import io
+import struct
 
 import numpy as np
 from PIL import Image
+
+from mxnet import recordio
 
 
 def photo(height=37, width=53, seed=0):
@@ -36,3 +39,23 @@ def files(pixels):
         "png deep": encoded(pixels[..., 0].astype(np.uint16) * 257),
         **{f"bmp {mode}": encoded(pixels, "BMP", mode) for mode in ("RGB", "RGBA", "L", "P", "1")},
     }
+
+
+def ramp(number, height=40, width=60):
+    """Red tells the row, green the column and blue the image."""
+    y, x = np.mgrid[:height, :width]
+    return np.dstack([4 * y, 4 * x, np.full_like(x, 10 * number)]).astype(np.uint8)
+
+
+def pack_files(stem, contents, labels=None):
+    """Writes STEM.rec and STEM.idx. By default, record n has the label n; its id is 100 + n."""
+    with recordio.MXIndexedRecordIO(f"{stem}.idx", f"{stem}.rec", "w") as writer:
+        for n, file in enumerate(contents):
+            writer.write_idx(n, recordio.pack((0, labels[n] if labels else n, 100 + n, 0), file))
+    return f"{stem}.rec"
+
+
+def mnist_files(folder, count=7):
+    (folder / "images").write_bytes(struct.pack(">4i", 2051, count, 2, 3) + bytes(range(6 * count)))
+    (folder / "labels").write_bytes(struct.pack(">2i", 2049, count) + bytes(range(count)))
+    return {"image": str(folder / "images"), "label": str(folder / "labels")}

@@ -1,0 +1,171 @@
+// CSVIter.
+#include <cstring>
+
+#include "data/catalog.h"
+#include "io/lines.h"
+
+namespace sennit {
+namespace {
+
+constexpr std::string_view kNoFile = "NULL";
+
+struct CsvSettings : BatchSettings {
+  std::string data_csv, label_csv;
+  Shape data_shape, label_shape;
+
+  void Declare(Schema& s) {
+    s.Required("data_csv", data_csv,
+               "A file with the numbers of one sample on each line, or a folder of such files.");
+    s.Required("data_shape", data_shape, "The shape of a sample.").AtLeast(1);
+    s.Optional("label_csv", label_csv, kNoFile, "The same for the labels, which otherwise are 0.");
+    s.Optional("label_shape", label_shape, "(1,)", "The shape of a label.").AtLeast(1);
+    DeclareBatches(s);
+  }
+};
+
+template <class T>
+std::optional<T> Parsed(std::string_view field) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    if (const auto exact = NumberInField<T>(field)) return exact;
+  }
+  const auto number = NumberInField<double>(field);
+  if (!number) return std::nullopt;
+  const T value = Convert<T>(*number);
+  // "3.0" is an integer; "3.5" and what is out of range are not.
+  if (std::is_integral_v<T> && Convert<double>(value) != *number) return std::nullopt;
+  return value;
+}
+
+void ParseRow(std::string_view line, const ArraySpec& spec, std::byte* target) {
+  const auto fields = SplitFields(line, ',');
+  WithType(spec.dtype, [&]<class T>(T /*zero*/) {
+    for (size_t i = 0; i < fields.size(); ++i) {
+      const auto value = Parsed<T>(fields[i]);
+      if (!value) {
+        Fail(
+            "field {}, '{}', is no {}. The file must have commas between numbers, and no header "
+            "row or other separator",
+            i + 1, Excerpt(fields[i]), spec.dtype);
+      }
+      if (std::cmp_less(i, spec.size())) reinterpret_cast<T*>(target)[i] = *value;
+    }
+  });
+  Require(std::ssize(fields) == spec.size(), "it has {} numbers, and the shape needs {}",
+          fields.size(), spec.size());
+}
+
+// The lines of several files. A position holds a file's number above that of its line.
+class Table {
+ public:
+  explicit Table(const std::string& paths) : paths_(ExpandPaths(paths)) {
+    for (const std::string& path : paths_)
+      About(Subject(path), [&] { files_.push_back(std::make_unique<InputFile>(path)); });
+  }
+
+  class Rows {
+   public:
+    explicit Rows(const Table& table) : table_(table) {}
+
+    bool Next(std::string& text, uint64_t& position) {
+      for (; file_ < table_.files_.size(); ++file_, lines_.reset()) {
+        try {
+          if (!lines_) lines_.emplace(*table_.files_[file_]);
+          if (const auto line = lines_->Next()) {
+            text = *line;
+            position = file_ << kLineBits | lines_->number();
+            return true;
+          }
+        } catch (const Error&) {
+          RethrowAbout(Subject(table_.paths_[file_]));
+        }
+      }
+      return false;
+    }
+
+   private:
+    const Table& table_;
+    uint64_t file_ = 0;
+    std::optional<LineReader> lines_;
+  };
+
+  void Parse(std::string_view line, uint64_t position, const ArraySpec& spec,
+             std::byte* target) const {
+    try {
+      ParseRow(line, spec, target);
+    } catch (const Error&) {
+      RethrowAbout(fmt::format("{}: line {}", Subject(paths_[position >> kLineBits]),
+                               position & ((uint64_t{1} << kLineBits) - 1)));
+    }
+  }
+
+ private:
+  static constexpr int kLineBits = 40;
+  static std::string Subject(const std::string& path) {
+    return fmt::format("cannot read '{}'", Printable(path));
+  }
+
+  std::vector<std::string> paths_;
+  std::vector<std::unique_ptr<InputFile>> files_;
+};
+
+class CsvDataset final : public Dataset {
+ public:
+  explicit CsvDataset(const CsvSettings& s) : samples_(s.data_csv) {
+    name = fmt::format("'{}'", Printable(s.data_csv));
+    data = {s.dtype.value_or(DType::kFloat32), s.data_shape};
+    label = {data.dtype, LabelShape(s.label_shape)};
+    if (s.label_csv != kNoFile) labels_.emplace(s.label_csv);
+    mismatch_ =
+        fmt::format("{} and '{}' have different numbers of rows", name, Printable(s.label_csv));
+  }
+
+  std::unique_ptr<Cursor> Start(uint64_t /*pass*/) const override {
+    return std::make_unique<RowCursor>(*this);
+  }
+
+  uint64_t Load(const Item& item, std::byte* sample, std::byte* target) const override {
+    samples_.Parse(item.text, item.text_position, data, sample);
+    if (labels_) {
+      labels_->Parse(item.label_text, item.label_position, label, target);
+    } else {
+      std::memset(target, 0, label.bytes());
+    }
+    return item.position;
+  }
+
+ private:
+  class RowCursor final : public Cursor {
+   public:
+    explicit RowCursor(const CsvDataset& dataset) : dataset_(dataset), samples_(dataset.samples_) {
+      if (dataset.labels_) labels_.emplace(*dataset.labels_);
+    }
+
+    bool Next(Item& item) override {
+      const bool found = samples_.Next(item.text, item.text_position);
+      Require(!labels_ || labels_->Next(item.label_text, item.label_position) == found, "{}",
+              dataset_.mismatch_);
+      item.position = row_++;
+      return found;
+    }
+
+   private:
+    const CsvDataset& dataset_;
+    Table::Rows samples_;
+    std::optional<Table::Rows> labels_;
+    uint64_t row_ = 0;
+  };
+
+  Table samples_;
+  std::optional<Table> labels_;
+  std::string mismatch_;
+};
+
+}  // namespace
+
+IteratorKind CsvKind() {
+  return KindOf<CsvSettings>("CSVIter", "Batches of the rows of a CSV file.", [](CsvSettings& s) {
+    return DataIterator(std::make_shared<CsvDataset>(s), s.ToBatching(1));
+  });
+}
+
+}  // namespace sennit
