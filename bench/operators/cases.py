@@ -229,7 +229,7 @@ def _convolutions() -> None:
     deformed = {"kernel": (3, 3), "pad": (1, 1), "num_filter": 128, "no_bias": True}
     data, offsets, weight = (2, 128, 28, 28), signed(2, 18, 28, 28), signed(128, 128, 3, 3)
     add("_contrib_DeformableConvolution", data, offsets, weight, **deformed)
-    add(
+    forward(  # MXNet has no backward pass for it on the CPU.
         "_contrib_ModulatedDeformableConvolution", data, offsets, (2, 9, 28, 28), weight, **deformed
     )
     add("Pooling", MAPS, kernel=(3, 3), stride=(2, 2), pad=(1, 1), variant="max")

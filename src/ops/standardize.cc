@@ -2,7 +2,6 @@
 #include "ops/define.h"
 #include "ops/layers.h"
 #include "prim/map.h"
-#include "prim/pooling.h"
 #include "prim/reduce.h"
 
 namespace sennit {
@@ -103,31 +102,6 @@ Value LowerL2(OpBuilder& /*b*/, const L2Attrs& a, Values in) {
   return Cast(x / Call<fn::Sqrt>(Sum(x * x, axes) + a.eps), in[0].dtype());
 }
 
-struct LrnAttrs {
-  double alpha, beta, knorm;
-  int64_t nsize;
-
-  void Declare(Schema& s) {
-    s.Optional("alpha", alpha, "0.0001", "The factor for the mean square.");
-    s.Optional("beta", beta, "0.75", "The exponent.");
-    s.Optional("knorm", knorm, "2", "The constant term.");
-    s.Required("nsize", nsize, "The number of channels in a window, which is odd.").AtLeast(1);
-  }
-};
-
-Value LowerLrn(OpBuilder& /*b*/, const LrnAttrs& a, Values in) {
-  Require(a.nsize % 2 == 1, "nsize must be odd, not {}", a.nsize);
-  const Value x = WideFloats(in[0]);
-  RequireAxes(x, 2);
-  // To the pooling, the channels are the one spatial axis, and the pixels are the channels.
-  const Value squares =
-      Reshape(x * x, {x.dim(0), x.dim(1), Product(std::span(x.shape()).subspan(2))});
-  const Window window{{x.dim(1)}, {x.dim(1)}, {a.nsize}, {1}, {1}, {a.nsize / 2}};
-  const Value sums = Reshape(SumPool(squares, window), x.shape());
-  const Value base = sums * (a.alpha / static_cast<double>(a.nsize)) + a.knorm;
-  return Cast(x * Call<fn::Power>(base, -a.beta), in[0].dtype());
-}
-
 struct MomentsAttrs {
   std::optional<Shape> axes;
   bool keepdims;
@@ -199,13 +173,6 @@ const OperatorFamily kFamily([] {
       .Outputs({"output", "norm"}, kFirstOutputOnly)
       .Shapes(kAllAlike)
       .Lower(LowerL2);
-
-  Define<LrnAttrs>("LRN",
-                   "Divides by (knorm + alpha * m) ** beta, where m is the mean square over a "
-                   "window of neighbouring channels.")
-      .Outputs({"output", "tmp_norm"}, kFirstOutputOnly)
-      .Shapes(kAllAlike)
-      .Lower(LowerLrn);
 
   Define<MomentsAttrs>("moments", "The mean and the variance over some axes.")
       .NumberedOutputs([](const MomentsAttrs& /*a*/) -> size_t { return 2; })

@@ -1,0 +1,45 @@
+// Local response normalization.
+#include "ops/define.h"
+#include "ops/layers.h"
+#include "prim/map.h"
+#include "prim/pooling.h"
+
+namespace sennit {
+namespace {
+
+struct LrnAttrs {
+  double alpha, beta, knorm;
+  int64_t nsize;
+
+  void Declare(Schema& s) {
+    s.Optional("alpha", alpha, "0.0001", "The factor for the mean square.");
+    s.Optional("beta", beta, "0.75", "The exponent.");
+    s.Optional("knorm", knorm, "2", "The constant term.");
+    s.Required("nsize", nsize, "The number of channels in a window, which is odd.").AtLeast(1);
+  }
+};
+
+Value LowerLrn(OpBuilder& /*b*/, const LrnAttrs& a, Values in) {
+  Require(a.nsize % 2 == 1, "nsize must be odd, not {}", a.nsize);
+  const Value x = WideFloats(in[0]);
+  RequireAxes(x, 2);
+  // To the pooling, the channels are the one spatial axis, and the pixels are the channels.
+  const Value squares =
+      Reshape(x * x, {x.dim(0), x.dim(1), Product(std::span(x.shape()).subspan(2))});
+  const Window window{{x.dim(1)}, {x.dim(1)}, {a.nsize}, {1}, {1}, {a.nsize / 2}};
+  const Value sums = Reshape(SumPool(squares, window), x.shape());
+  const Value base = sums * (a.alpha / static_cast<double>(a.nsize)) + a.knorm;
+  return Cast(x * Call<fn::Power>(base, -a.beta), in[0].dtype());
+}
+
+const OperatorFamily kFamily([] {
+  Define<LrnAttrs>("LRN",
+                   "Divides by (knorm + alpha * m) ** beta, where m is the mean square over a "
+                   "window of neighbouring channels.")
+      .Outputs({"output", "tmp_norm"}, kFirstOutputOnly)
+      .Shapes(kAllAlike)
+      .Lower(LowerLrn);
+});
+
+}  // namespace
+}  // namespace sennit
