@@ -113,3 +113,10 @@ def test_the_im2rec_script_lists_images(tmp_path, monkeypatch):
     assert Path("all.lst").read_text().split()[-1] == "cat.png"
     publish(tmp_path / "home/tools/im2rec.py", b"")
     assert tu.get_im2rec_path() == str(tmp_path / "home/tools/im2rec.py")
+
+
+@pytest.mark.parametrize("shape", [(784,), (1, 28, 28)])
+def test_mnist_iterators(mnist, shape):
+    train, test = tu.get_mnist_iterator(1, shape, num_parts=2, part_index=1)
+    assert sorted(each.label[0].asscalar() for each in train) == sorted(LABELS[3:])
+    assert [each.data[0].shape for each in test] == [(1, *shape)]
