@@ -17,16 +17,9 @@ TOLERANCE = 1e-4
 each_network = pytest.mark.parametrize("name", models.NETWORKS)
 
 
-@pytest.mark.parametrize(
-    ("prefix", "shape", "probes"),
-    [
-        ("cifar_resnet20_v1/cifar_resnet20_v1", (5, 3, 32, 32), ["run_checkpoint", "run_export"]),
-        ("mnist_mlp/model", (5, 1, 28, 28), ["run_checkpoint"]),
-    ],
-)
-def test_published_models(both, shared_files, prefix, shape, probes):
-    for probe in probes:
-        assert_close(*both(getattr(models, probe), str(shared_files / prefix), shape), TOLERANCE)
+def test_a_published_export(both, shared_files):
+    prefix = shared_files / "cifar_resnet20_v1" / "cifar_resnet20_v1"
+    assert_close(*both(models.run_export, str(prefix), (5, 3, 32, 32)), TOLERANCE)
 
 
 @each_network

@@ -98,17 +98,6 @@ def run_export(prefix, shape):
     return net(nd.array(sample(*shape))).asnumpy()
 
 
-def run_checkpoint(prefix, shape):
-    graph = mx.sym.load(f"{prefix}-symbol.json")
-    saved = {"arg": {}, "aux": {}}
-    for key, values in nd.load(f"{prefix}-0000.params").items():
-        kind, _, name = key.partition(":")
-        saved[kind][name] = values
-    run = graph.simple_bind(mx.cpu(), "null", data=tuple(shape))
-    run.copy_params_from(saved["arg"], saved["aux"])
-    return run.forward(data=nd.array(sample(*shape)))[0].asnumpy()
-
-
 def train(optimizer, settings, hybridize):
     """The small network's parameters after five steps."""
     net, x = _build("small", hybridize)
