@@ -116,8 +116,7 @@ NamedArrays ReadList(ByteReader reader) {
 }
 
 NamedArrays ReadAnyFormat(const ByteReader& file) {
-  const auto source = [&](uint64_t offset, std::span<std::byte> part) { file.Fill(offset, part); };
-  if (IsSafetensors(file.remaining(), source)) return ReadSafetensors(file.remaining(), source);
+  if (IsSafetensors(file)) return ReadSafetensors(file);
   if (IsZip(file)) return ReadNpz(file);
   if (IsNpy(file)) return {.arrays = {ReadNpy(file)}};
   return ReadList(file);

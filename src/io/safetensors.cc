@@ -32,12 +32,6 @@ struct Entry {
   uint64_t end;
 };
 
-uint64_t ReadTableLength(ByteSource source) {
-  uint64_t length = 0;
-  source(0, std::as_writable_bytes(std::span(&length, 1)));
-  return length;
-}
-
 Json ParseTable(const std::string& text) {
   try {
     return Json::parse(text);
@@ -125,31 +119,23 @@ std::string TableFor(const NamedArrays& contents, std::span<const size_t> order)
 
 }  // namespace
 
-bool IsSafetensors(uint64_t size, ByteSource source) {
-  if (size <= kLengthBytes) return false;
-  char first = 0;
-  source(kLengthBytes, std::as_writable_bytes(std::span(&first, 1)));
+bool IsSafetensors(ByteReader file) {
   // Text that happens to have a brace there gives a huge length.
-  return first == '{' && ReadTableLength(source) >> 56 == 0;
+  return file.remaining() > kLengthBytes && file.Read<uint64_t>("a length") >> 56 == 0 &&
+         file.StartsWith("{");
 }
 
-NamedArrays ReadSafetensors(uint64_t size, ByteSource source) {
-  const uint64_t length = ReadTableLength(source);
+NamedArrays ReadSafetensors(ByteReader file) {
+  const auto length = file.Read<uint64_t>("the length of the safetensors header");
   Require(length <= kMaxTableBytes, "its safetensors header claims {} bytes, over the limit of {}",
           length, kMaxTableBytes);
-  const uint64_t values_start = kLengthBytes + length;
-  Require(values_start <= size,
-          "the data is cut short: its safetensors header needs {} bytes, and {} remain", length,
-          size - kLengthBytes);
-  std::string text(length, '\0');
-  source(kLengthBytes, std::as_writable_bytes(std::span(text)));
-
+  const Json table = ParseTable(file.ReadText(length, "the safetensors header"));
   NamedArrays contents;
-  for (Entry& entry : ParseEntries(ParseTable(text), size - values_start)) {
+  for (Entry& entry : ParseEntries(table, file.remaining())) {
     const NDArray& array = contents.arrays.emplace_back(entry.shape, entry.dtype, Context{});
     // No task can hold an array that was made just now.
     const std::span values(array.data(), array.bytes());
-    source(values_start + entry.begin, values);
+    file.Fill(file.Skip(values.size(), "the values"), values);
     if (entry.dtype == DType::kBool) {
       for (std::byte& value : values) value = std::min(value, std::byte{1});
     }
