@@ -159,6 +159,15 @@ def test_unknown_names():
         vision.get_mobilenet(0.3, pretrained=True)
 
 
+def test_contradictory_arguments(tmp_path):
+    with pytest.raises(ValueError, match="batch_norm"):
+        vision.vgg11_bn(batch_norm=False)
+    with pytest.raises(ValueError, match="root"):
+        vision.alexnet(pretrained=tmp_path, root=tmp_path)
+    with pytest.raises(ValueError, match="revision"):
+        hub.load_weights(gluon.nn.Dense(1), tmp_path, revision="main")
+
+
 def test_the_options_of_v1b():
     options = {"last_gamma": True, "use_global_stats": True, "norm_kwargs": {"epsilon": 0.5}}
     net = initialized(vision.ResNetV1b(vision.BottleneckV1b, [1] * 4, 3, **options))

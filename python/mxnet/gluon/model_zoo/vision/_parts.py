@@ -69,7 +69,9 @@ def with_weights(
     net: _Network, name: str, pretrained: Pretrained, ctx: _Contexts, root: FilePath | None
 ) -> _Network:
     """`net`, with the weights that `pretrained` asks for; `name` is that of the published ones."""
-    if isinstance(pretrained, str | os.PathLike):
+    if pretrained and isinstance(pretrained, str | os.PathLike):
+        if root is not None:
+            raise ValueError(f"root is for pretrained=True, and has no meaning for '{pretrained}'")
         hub.load_weights(net, pretrained, ctx)
     elif pretrained:
         net.load_parameters(model_store.get_model_file(name, root), ctx=ctx)
@@ -82,6 +84,9 @@ def variant(
     """The function `name`, which calls `family` with its first arguments fixed."""
 
     def make(**kwargs: Any) -> _Network:
+        for key, value in settings.items():
+            if kwargs.get(key, value) != value:
+                raise ValueError(f"{name} has {key}={value}, not {kwargs[key]}")
         return family(*arguments, **{**kwargs, **settings})
 
     fixed = [*map(repr, arguments), *(f"{key}={value}" for key, value in settings.items())]
