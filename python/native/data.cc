@@ -51,7 +51,8 @@ void BindRecords(nb::module_& m) {
   m.def("read_record_index", [](const nb::bytes& path) {
     nb::list keys, offsets;
     ReadRecordIndex(PathIn(path), [&](std::string_view key, uint64_t offset) {
-      const nb::object text = nb::steal(PyUnicode_DecodeUTF8(key.data(), std::ssize(key), nullptr));
+      const nb::object text =
+          nb::steal(PyUnicode_DecodeUTF8(key.data(), static_cast<Py_ssize_t>(key.size()), nullptr));
       if (!text) {
         PyErr_Clear();
         Fail("the key '{}' is not UTF-8", Excerpt(key));

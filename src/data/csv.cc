@@ -25,15 +25,12 @@ struct CsvSettings : BatchSettings {
 
 template <class T>
 std::optional<T> Parsed(std::string_view field) {
-  if constexpr (std::is_arithmetic_v<T>) {
-    if (const auto exact = NumberInField<T>(field)) return exact;
+  if constexpr (std::is_integral_v<T>) {
+    return NumberInField<T>(field);
+  } else {
+    const auto number = NumberInField<double>(field);
+    return number ? std::optional(Convert<T>(*number)) : std::nullopt;
   }
-  const auto number = NumberInField<double>(field);
-  if (!number) return std::nullopt;
-  const T value = Convert<T>(*number);
-  // "3.0" is an integer; "3.5" and what is out of range are not.
-  if (std::is_integral_v<T> && Convert<double>(value) != *number) return std::nullopt;
-  return value;
 }
 
 void ParseRow(std::string_view line, const ArraySpec& spec, std::byte* target) {

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "io/files.h"
@@ -40,15 +42,23 @@ void ForEachLine(const std::string& path, FunctionRef<void(std::string_view)> us
 // Each field is stripped of the spaces and the double quotes around it.
 std::vector<std::string_view> SplitFields(std::string_view line, char separator);
 
-// Nothing unless the whole field is a number that a T can hold.
+// Nothing unless the whole field is a number that a T can hold. An integer may be spelled as
+// spreadsheets do, such as "3.0" or "1E+02".
 template <class T>
 std::optional<T> NumberInField(std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   T value{};
   const char* const begin = field.data();
   const auto [end, error] = std::from_chars(begin, begin + field.size(), value);
-  if (error != std::errc() || end != begin + field.size()) return std::nullopt;
-  return value;
+  if (error == std::errc() && end == begin + field.size()) return value;
+  if constexpr (std::is_integral_v<T>) {
+    constexpr double kLeastInexact = 0x1p53;
+    const auto number = NumberInField<double>(field);
+    if (number && std::abs(*number) < kLeastInexact && std::trunc(*number) == *number &&
+        std::in_range<T>(static_cast<int64_t>(*number)))
+      return static_cast<T>(*number);
+  }
+  return std::nullopt;
 }
 
 }  // namespace sennit

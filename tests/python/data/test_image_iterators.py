@@ -152,7 +152,7 @@ def test_mean_image_is_made_once(ramps, tmp_path):
 
 
 def test_untidy_list(ramps, tmp_path):
-    lines = [f"{100 + n}\t{n}.5\tdé jà/a, b.png\t\r\n\r\n" for n in range(10)]
+    lines = [f"{100 + n}{'.0' * (n % 2)}\t{n}.5\tdé jà/a, b.png\t\r\n\r\n" for n in range(10)]
     (tmp_path / "a.lst").write_bytes(("\ufeff" + "".join(lines)).encode())
     listed = labels(images(ramps, path_imglist=tmp_path / "a.lst", batch_size=5))
     assert listed == [[n + 0.5 for n in range(10)]]
