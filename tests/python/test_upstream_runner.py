@@ -2,10 +2,13 @@
 
 import json
 import os
+import runpy
 import socket
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 RUNNER = Path(__file__).parents[1] / "upstream" / "run.py"
 SUITE = """
@@ -56,3 +59,22 @@ def test_only_a_pass_counts(tmp_path):
     assert results["parts"]["test_a::test_sparse"] == "sparse"
     assert run.returncode == 1
     assert run.stdout.splitlines()[-1].split() == ["all", "8", "-", "2", "-", "25.0%"]
+
+
+@pytest.mark.parametrize(
+    "code, part",
+    [
+        ("nn.Embedding(2, 2, sparse_grad=choice)", "sparse"),
+        ("nn.Embedding(2, 2, sparse_grad=False)", "gluon"),
+        ("SparseEmbedding(2, 2)", "sparse"),
+        ("isinstance(x, alias.CSRNDArray)", "sparse"),
+        ("vision.CIFAR100()", "network"),
+        ("text.WikiText2()", "network"),
+        ("Vectors._get_pretrained_file(a, b)", "network"),
+        ("io.MNISTIter()", "data"),
+    ],
+)
+def test_part_follows_from_the_code(tmp_path, code, part):
+    (tmp_path / "test_gluon.py").write_text(f"def test_it(): {code}")
+    parts_of_tests = runpy.run_path(str(RUNNER.with_name("inventory.py")))["parts_of_tests"]
+    assert parts_of_tests(tmp_path / "test_gluon.py") == {"test_it": part}

@@ -21,10 +21,12 @@ PART_BY_FILE = {
 }
 # What moves a test out of its file's part, if its code or a helper's mentions it.
 PART_BY_MENTION = {
-    "network": r"\bdownload(_model)?\(|\bget_(mnist|cifar10|bz2_data|zip_data)|pretrained=True",
+    "network": r"\bdownload(_model)?\(|\bget_(mnist|cifar10|bz2_data|zip_data)|pretrained=True"
+    r"|\b((Fashion)?MNIST|CIFAR\d+|WikiText\d+|_get_pretrained_file)\(",
     "numpy": r"\b(mx|F|sym|symbol|nd)\.(np|npx|numpy)\b|\bnpx\.|\b(use|set)_np\b"
     r"|\b(use_|set_|is_)?np_(shape|array)\b|_NumpyArrayScope|as_np_ndarray",
-    "sparse": r"'(csr|row_sparse)'|\.sparse\.|sparse_grad=True|rand_sparse_ndarray",
+    "sparse": r"'(csr|row_sparse)'|\.sparse\.|\bsparse_grad=(?!False)|rand_sparse_ndarray"
+    r"|\b(CSR|RowSparse)NDArray\b|\bSparseEmbedding\(",
     "data": r"\b(CSVIter|LibSVMIter|MNISTIter|Image\w*Iter)\b|\bmx\.(image|recordio)\.",
     "deployment": r"\b_LIB\b|optimize_for\(|get_backend_symbol\(|contrib\.quantize",
     "gluon": r"\bgluon\.|\bnn\.[A-Z]",
