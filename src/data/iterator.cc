@@ -17,10 +17,19 @@ NDArray BatchOf(const ArraySpec& sample, int64_t batch_size) {
 }
 
 struct Job {
+  // The arrays get their memory first, so that a size beyond all memory is named in the error.
+  Job(const Dataset& dataset, int64_t batch_size) {
+    batch.data = BatchOf(dataset.data, batch_size);
+    batch.label = BatchOf(dataset.label, batch_size);
+    data = batch.data.data();
+    label = batch.label.data();
+    batch.ids.resize(batch_size);
+  }
+
   Batch batch;
   // Nothing else knows the arrays yet, so they are written without tasks.
-  std::byte* data = batch.data.data();
-  std::byte* label = batch.label.data();
+  std::byte* data = nullptr;
+  std::byte* label = nullptr;
 
   std::vector<Item> items;
   std::optional<int64_t> next_start;  // Set in a last batch that is not full.
@@ -54,11 +63,8 @@ class DataIterator::Loader {
   // Keeps the queue full, and the threads running.
   void Refill() {
     const std::scoped_lock lock(mutex_);
-    while (!has_ended_ && std::ssize(jobs_) < std::max<int64_t>(1, batching_.prefetched_batches)) {
-      const int64_t size = batching_.batch_size;
-      jobs_.push_back({.batch = {BatchOf(dataset_->data, size), BatchOf(dataset_->label, size),
-                                 std::vector<uint64_t>(size)}});
-    }
+    while (!has_ended_ && std::ssize(jobs_) < std::max<int64_t>(1, batching_.prefetched_batches))
+      jobs_.emplace_back(*dataset_, batching_.batch_size);
     static const int64_t kCores = std::max(1U, std::thread::hardware_concurrency());
     while (std::ssize(threads_) < std::min(batching_.threads, kCores))
       threads_.emplace_back([this] { Work(); });

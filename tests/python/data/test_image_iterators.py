@@ -162,6 +162,11 @@ def test_untidy_list(ramps, tmp_path):
             images(ramps, path_imglist=tmp_path / "a.lst")
 
 
+def test_a_batch_beyond_all_memory_is_an_error(ramps):
+    with pytest.raises(mx.MXNetError, match="out of memory"):
+        images(ramps, batch_size=1 << 20, data_shape=(3, 1 << 14, 1 << 14))
+
+
 def test_a_bad_image_fails_its_batch_alone(tmp_path):
     contents = [encoded(photo(), "JPEG")] * 6
     contents[3] = contents[3][:-20]  # What is lost lies outside the crop.
