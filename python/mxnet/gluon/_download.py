@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 import time
 import warnings
@@ -16,6 +17,7 @@ _CHUNK_BYTES = 1 << 20
 _BAR_CELLS = 30
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 10
 _SILENCE_SECONDS = 60  # A server that sends nothing for this long has failed.
+_LOGIN = re.compile(r"^(\w+://)([^/?#]*)@")
 
 
 def _file_digest(filename: _Path, algorithm: str) -> str:
@@ -38,6 +40,11 @@ def replace_file(src: _Path, dst: _Path) -> None:
     os.replace(src, dst)
 
 
+def _without_login(url: str) -> str:
+    """The URL as it may be printed."""
+    return _LOGIN.sub(r"\1", url)
+
+
 def download(
     url: str,
     path: _Path | None = None,
@@ -51,10 +58,11 @@ def download(
     A file that is already there is kept, unless `overwrite` is set or `sha1_hash` disagrees. The
     file appears only when whole and verified. After `retries` more attempts the last error is
     raised: OSError for the transfer, RuntimeError for an HTTP status, UserWarning for the sum. A
-    terminal shows a progress bar.
+    terminal shows a progress bar. A user and a password in `url` go to that server alone.
     """
     if retries < 0:
         raise AssertionError(f"retries={retries} is negative")
+    source, url = url, _without_login(url)
     target = "" if path is None else os.path.expanduser(path)
     if path is None or os.path.isdir(target):
         name = url.rpartition("/")[2]
@@ -74,14 +82,31 @@ def download(
     pause = _FIRST_PAUSE_SECONDS
     for _ in range(retries):
         try:
-            _download_once(url, target, sha1_hash, verify_ssl)
+            _download_once(source, target, sha1_hash, verify_ssl)
             return target
         except (OSError, RuntimeError, UserWarning) as error:
             print(f"{error}; trying again")
         time.sleep(pause)
         pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-    _download_once(url, target, sha1_hash, verify_ssl)
+    _download_once(source, target, sha1_hash, verify_ssl)
     return target
+
+
+def _request_for(url: str) -> Any:
+    """urllib by itself takes no login, space or accent in a URL."""
+    import base64
+    import string
+    import urllib.parse
+    import urllib.request
+
+    parts = urllib.parse.urlsplit(_without_login(url))
+    path, query = (urllib.parse.quote(each, string.punctuation) for each in parts[2:4])
+    request = urllib.request.Request(parts._replace(path=path, query=query).geturl())
+    if login := _LOGIN.match(url):
+        user, _, password = login[2].partition(":")
+        secret = base64.b64encode(urllib.parse.unquote_to_bytes(f"{user}:{password}"))
+        request.add_unredirected_header("Authorization", f"Basic {secret.decode()}")
+    return request
 
 
 def _download_once(url: str, target: str, sha1_hash: str | None, verify_ssl: bool) -> None:
@@ -90,13 +115,14 @@ def _download_once(url: str, target: str, sha1_hash: str | None, verify_ssl: boo
     import urllib.error
     import urllib.request
 
+    request, url = _request_for(url), _without_login(url)
     tls = ssl.create_default_context()
     if not verify_ssl:
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     partial = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.part")
     try:
         with (
-            urllib.request.urlopen(url, timeout=_SILENCE_SECONDS, context=tls) as response,
+            urllib.request.urlopen(request, timeout=_SILENCE_SECONDS, context=tls) as response,
             open(partial, "wb") as file,
         ):
             _receive(response, file)

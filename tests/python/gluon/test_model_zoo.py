@@ -1,5 +1,6 @@
 """Pretrained weights and their downloads, from a server on loopback."""
 
+import base64
 import hashlib
 import http.server
 import io
@@ -7,6 +8,7 @@ import json
 import sys
 import threading
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +25,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         self.server.requests.append(self.path)
+        self.server.login = self.headers["Authorization"]
         fault = self.server.faults.pop(0) if self.server.faults else None
         body = self.server.files.get(self.path)
         self.send_response(503 if fault == "busy" else 404 if body is None else 200)
@@ -106,6 +109,17 @@ def test_a_download_that_stays_short_leaves_nothing(server, tmp_path):
     with pytest.raises(OSError, match="6 of 7 bytes"):
         gluon.utils.download(f"{server.url}/file", tmp_path, retries=2)
     assert (len(server.requests), list(tmp_path.iterdir())) == (3, [])
+
+
+def test_a_url_may_hold_spaces_accents_and_a_login(server, tmp_path, capsys):
+    server.files["/a%20b/%C3%A9%20c"] = b"content"
+    mirror = server.url.replace("//", "//me:hush%21@")
+    gluon.utils.download(f"{mirror}/a b/é%20c", tmp_path / "file", retries=0)
+    assert (tmp_path / "file").read_bytes() == b"content"
+    assert server.login == f"Basic {base64.b64encode(b'me:hush!').decode()}"
+    with pytest.raises(RuntimeError, match="404") as caught:
+        gluon.utils.download(f"{mirror}/absent", tmp_path, retries=1)
+    assert "hush" not in str(caught.value) + capsys.readouterr().out
 
 
 def test_pretrained_weights_are_fetched_once(server, weights, published, tmp_path):
@@ -228,6 +242,9 @@ def test_sources_that_do_not_exist(tmp_path, monkeypatch):
         with pytest.raises(FileNotFoundError, match=tmp_path.name):
             hub.load_weights(net, source)
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    for source in ("models/net.params", "models/net.safetensors", Path("owner/name")):
+        with pytest.raises(FileNotFoundError, match="no file"):
+            hub.load_weights(net, source)
     with pytest.raises(ImportError, match=r"sennit\[hub\]"):
         hub.load_weights(net, "owner/name")
 

@@ -19,6 +19,7 @@ from ..utils import _brief_print_list
 __all__ = ["load_weights"]
 
 _WEIGHTS, _CONFIG = "model.safetensors", "config.json"
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _PYTORCH_NAMES = {"gamma": "weight", "beta": "bias"}
 _PYTORCH_COUNTER = "num_batches_tracked"  # Gluon's BatchNorm has no use for it.
 
@@ -33,7 +34,7 @@ def load_weights(
     the types of the parameters. If they do not suit `net`, ValueError says how, and `net` is
     unchanged.
     """
-    weights_file, config_file = _locate(os.fspath(source), revision)
+    weights_file, config_file = _locate(source, revision)
     arrays = ndarray.load(weights_file)
     if not isinstance(arrays, dict):
         raise ValueError(f"the arrays in '{weights_file}' have no names")
@@ -46,11 +47,13 @@ def load_weights(
         param._load_init(arrays[path], ctx, cast_dtype=True)
 
 
-def _locate(source: str, revision: str | None) -> tuple[Path, Path | None]:
+def _locate(source: FilePath, revision: str | None) -> tuple[Path, Path | None]:
     """The file of weights, and the description of their network if there is one."""
     path = Path(source).expanduser()
     if not path.exists():
-        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
+        # A mistyped path is not sent to the hub.
+        is_file_name = path.suffix in (".params", ".safetensors")
+        if not isinstance(source, str) or is_file_name or not _REPOSITORY.fullmatch(source):
             raise FileNotFoundError(f"'{source}' is no file, no folder and no repository's name")
         return _from_repository(source, revision)
     if revision is not None:

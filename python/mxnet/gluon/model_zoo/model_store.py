@@ -7,7 +7,14 @@ import os
 from pathlib import Path
 
 from ...base import FilePath, data_dir
-from .._download import _DEFAULT_REPO, _get_repo_url, check_sha1, download, replace_file
+from .._download import (
+    _DEFAULT_REPO,
+    _get_repo_url,
+    _without_login,
+    check_sha1,
+    download,
+    replace_file,
+)
 
 __all__ = ["get_model_file", "purge"]
 
@@ -102,6 +109,7 @@ def _fetch_zipped(url: str, target: Path, sha1_hash: str) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
         archive_path, draft = download(url, scratch), Path(scratch, target.name)
+        url = _without_login(url)
         try:
             with (
                 zipfile.ZipFile(archive_path) as archive,

@@ -15,6 +15,7 @@ from ....base import FilePath
 from ....image import imread
 from ....image._iterator import unpack_from
 from ....image._pixels import decode_from
+from ..._download import _without_login
 from ...utils import _file_digest, _get_repo_file_url, download
 from .._published import files_from_archive, folder_for
 from ..dataset import Dataset, RecordFileDataset, _DownloadedDataset
@@ -126,7 +127,9 @@ class FashionMNIST(MNIST):
         fetched = download(url, f"{own}.{os.urandom(8).hex()}.unverified")
         if not is_good(fetched):
             os.remove(fetched)
-            raise UserWarning(f"the file at {url} has none of Fashion-MNIST's checksums")
+            raise UserWarning(
+                f"the file at {_without_login(url)} has none of Fashion-MNIST's checksums"
+            )
         os.replace(fetched, own)
         return own
 
