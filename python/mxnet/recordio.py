@@ -1,8 +1,11 @@
 """RecordIO files, which hold byte strings, and the convention for packing labelled images."""
 
+import collections
 import numbers
 import os
+import re
 import struct
+import warnings
 from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
@@ -20,6 +23,8 @@ __all__ = [
     "unpack",
     "unpack_img",
 ]
+
+_UNSTORABLE_KEY = re.compile(r'[\t\r\n]|^ | $|^".*"$')  # It would be read back as another.
 
 
 class MXRecordIO:
@@ -118,6 +123,18 @@ class MXIndexedRecordIO(MXRecordIO):
         except ValueError as error:
             raise ValueError(f"{os.fspath(self.idx_path)!r} has a bad key: {error}") from None
         self.idx = dict(zip(self.keys, offsets, strict=True))
+        if len(self.idx) < len(self.keys):
+            ((key, _),) = collections.Counter(self.keys).most_common(1)
+            warnings.warn(
+                f"{os.fspath(self.idx_path)!r} repeats keys, such as {key!r}, so "
+                f"{len(self.keys) - len(self.idx)} of its records cannot be read by key",
+                stacklevel=2,
+            )
+        elif not self.keys and (size := os.path.getsize(self.uri)):
+            warnings.warn(
+                f"{os.fspath(self.idx_path)!r} is empty, but {self.uri!r} has {size} bytes",
+                stacklevel=2,
+            )
 
     def close(self) -> None:
         super().close()
@@ -148,8 +165,10 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
         key = self.key_type(idx)
-        if any(separator in str(key) for separator in "\t\r\n"):
-            raise ValueError(f"the key {key!r} holds a tab or a line break")
+        if _UNSTORABLE_KEY.search(str(key)):
+            raise ValueError(
+                f"the key {key!r} holds a tab or a line break, or has spaces or quotes around it"
+            )
         offset = self._opened_for("w").write(buf)
         assert self.fidx is not None
         self.fidx.write(f"{key}\t{offset}\n")

@@ -119,3 +119,24 @@ def test_headers():
     for length in (23, 39):
         with pytest.raises(ValueError, match="too short"):
             unpack(record[:length])
+
+
+@pytest.mark.parametrize(
+    "keys, complaint", [([5, 6, 5], "repeats keys, such as 5, so 1 of"), ([], "is empty")]
+)
+def test_records_that_an_index_hides_get_a_warning(tmp_path, keys, complaint):
+    paths = tmp_path / "a.idx", tmp_path / "a.rec"
+    with MXIndexedRecordIO(*paths, "w") as writer:
+        writer.write(b"without a key")
+        for key in keys:
+            writer.write_idx(key, b"record")
+    with pytest.warns(UserWarning, match=rf"a\.idx.*{complaint}"):
+        MXIndexedRecordIO(*paths, "r")
+
+
+@pytest.mark.parametrize("key", [" a", "a ", '"a"', "a\tb"])
+def test_a_key_that_would_change_is_refused(tmp_path, key):
+    with MXIndexedRecordIO(tmp_path / "a.idx", tmp_path / "a.rec", "w", str) as writer:
+        with pytest.raises(ValueError, match="the key"):
+            writer.write_idx(key, b"record")
+        assert writer.tell() == 0
