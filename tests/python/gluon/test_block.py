@@ -336,3 +336,11 @@ def test_an_imported_model_can_be_trained(shared_files):
         trainer.step(4)
         losses.append(loss.mean().asscalar())
     assert losses[-1] < losses[0] / 2
+
+
+def test_hybridize_takes_options_that_change_nothing():
+    net = gluon.nn.Activation("relu")
+    net.hybridize(backend_opts=None, data_indices=[0], param_indices=[])
+    assert net(nd.array([-1, 2])).asnumpy().tolist() == [0, 2]
+    with pytest.raises(NotImplementedError, match="backend_opts"):
+        net.hybridize(backend_opts={"precision": "int8"})

@@ -20,6 +20,11 @@ from .base import Block
 from .nesting import _flatten, _regroup, _same_arguments, _tensors
 
 
+def _changes_nothing(option: str, value: Any) -> bool:
+    """Whether a further keyword of `hybridize` is a performance hint, or an empty setting."""
+    return option in ("data_indices", "param_indices") or (option == "backend_opts" and not value)
+
+
 class HybridBlock(Block):
     """A block whose `hybrid_forward` runs on arrays or on symbols, so that it can be compiled."""
 
@@ -67,7 +72,8 @@ class HybridBlock(Block):
         `clear=False` keeps a graph that was already traced. The arguments from `static_alloc` on
         are performance hints, and so is `backend="MKLDNN"`: every graph gets its fusions.
         """
-        refused = [*kwargs] if backend in (None, "MKLDNN") else [f"backend={backend!r}", *kwargs]
+        refused = [] if backend in (None, "MKLDNN") else [f"backend={backend!r}"]
+        refused += [key for key, value in kwargs.items() if not _changes_nothing(key, value)]
         if refused:
             raise NotImplementedError(
                 f"hybridize has no partitioning backends, so no {', '.join(refused)}"
