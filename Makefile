@@ -32,8 +32,9 @@ test: all
 	$(CTEST) --test-dir $(BUILD)
 	$(BIN)/python -m pytest tests/python
 
-conformance: all $(ORACLE)/oracle.installed
-	SENNIT_ORACLE=$(ORACLE)/bin/python $(BIN)/python -m pytest tests/conformance
+conformance: all $(ORACLE)/oracle.installed $(TORCH)/torch.installed
+	SENNIT_ORACLE=$(ORACLE)/bin/python SENNIT_TORCH=$(TORCH)/bin/python \
+		$(BIN)/python -m pytest tests/conformance
 
 upstream: all $(ORACLE)/oracle.installed
 	$(BIN)/python -m pip install --quiet --group upstream

@@ -42,15 +42,18 @@ with torch.no_grad():
 def test_logits(architecture, tmp_path):
     if not os.environ.get("SENNIT_TORCH"):
         pytest.skip("SENNIT_TORCH must name a Python that has torchvision")
-    import huggingface_hub
+    import huggingface_hub.errors
 
     repository = f"timm/{architecture}.a1_in1k"
+    try:
+        weights = huggingface_hub.hf_hub_download(repository, "model.safetensors")
+    except huggingface_hub.errors.LocalEntryNotFoundError:
+        pytest.skip(f"the hub cannot be reached, and {repository} is not in its cache")
     net = vision.get_model(f"{architecture}_v1b", pretrained=repository)
     # Noise, and patches of color.
     patches = 2 * sample(3, 8, 8, seed=1).repeat(28, 1).repeat(28, 2)
     images = np.stack([sample(3, 224, 224), patches])
     np.save(tmp_path / "images.npy", images)
-    weights = huggingface_hub.hf_hub_download(repository, "model.safetensors")
     arguments = [architecture, weights, tmp_path / "images.npy", tmp_path / "logits.npy"]
     subprocess.run([os.environ["SENNIT_TORCH"], "-c", TORCHVISION, *arguments], check=True)
     wanted = np.load(tmp_path / "logits.npy")
