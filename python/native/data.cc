@@ -1,11 +1,14 @@
 // Record files and image files.
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
 
 #include <cstring>
 
 #include "array_type.h"
 #include "bytes.h"
 #include "image/codec.h"
+#include "io/image_list.h"
 #include "io/recordio.h"
 
 namespace sennit::python {
@@ -92,6 +95,13 @@ std::string Encoded(std::string_view pixels, const Shape& shape, const std::stri
 }
 
 void BindImages(nb::module_& m) {
+  m.def("read_image_list", [](const nb::bytes& path) {
+    nb::list lines;
+    ReadImageList(PathIn(path), [&](const ListedImage& image) {
+      lines.append(nb::make_tuple(image.line, image.index, image.labels, BytesObject(image.path)));
+    });
+    return lines;
+  });
   m.def("decode_image", [](nb::handle contents, int flag, bool to_rgb, bool upright) {
     const BorrowedBytes bytes(contents, PyBUF_SIMPLE);
     NDArray array;

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "image/row_loops.h"
-#include "io/lines.h"
+#include "io/image_list.h"
 #include "io/params.h"
 
 namespace sennit {
@@ -97,23 +97,10 @@ ImageRecords::ImageRecords(const ImageSettings& settings)
 }
 
 void ImageRecords::ReadList() {
-  ForEachLine(settings_.path_imglist, [&](std::string_view line) {
-    const auto fields = SplitFields(line, '\t');
-    const auto id = NumberInField<uint64_t>(fields[0]);
-    if (!id || fields.size() < 3) {
-      Fail(
-          "'{}' is not an id, labels and a path with tabs between. A list has no header row and "
-          "no other separator",
-          Excerpt(line));
-    }
-    std::vector<float> labels;
-    for (const std::string_view field : std::span(fields).subspan(1, fields.size() - 2)) {
-      const auto number = NumberInField<double>(field);
-      if (!number) Fail("the label '{}' is not a number", Excerpt(field));
-      labels.push_back(static_cast<float>(*number));
-    }
-    Require(listed_labels_.emplace(*id, std::move(labels)).second, "the id {} is listed twice",
-            *id);
+  ReadImageList(settings_.path_imglist, [&](const ListedImage& image) {
+    const auto* const id = std::get_if<uint64_t>(&image.index);
+    Require(id != nullptr, "a record cannot have a negative index");
+    listed_labels_[*id].assign(image.labels.begin(), image.labels.end());
   });
 }
 

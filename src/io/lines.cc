@@ -59,13 +59,13 @@ std::optional<std::string_view> LineReader::Next() {
   return std::nullopt;
 }
 
-void ForEachLine(const std::string& path, FunctionRef<void(std::string_view)> use) {
+void ForEachLine(const std::string& path, FunctionRef<void(std::string_view, int64_t)> use) {
   About(fmt::format("cannot read '{}'", Printable(path)), [&] {
     const InputFile file(path);
     LineReader lines(file);
     while (const auto line = lines.Next()) {
       try {
-        use(*line);
+        use(*line, lines.number());
       } catch (const Error&) {
         RethrowAbout(fmt::format("line {}", lines.number()));
       }

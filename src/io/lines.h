@@ -36,8 +36,8 @@ class LineReader {
   int64_t number_ = 0;
 };
 
-// Calls `use` for each line. Errors name the file and the line.
-void ForEachLine(const std::string& path, FunctionRef<void(std::string_view)> use);
+// Calls `use` with each line and its number. Errors name the file and the line.
+void ForEachLine(const std::string& path, FunctionRef<void(std::string_view, int64_t)> use);
 
 // Each field is stripped of the spaces and the double quotes around it.
 std::vector<std::string_view> SplitFields(std::string_view line, char separator);

@@ -131,7 +131,7 @@ void RecordWriter::Close() {
 }
 
 void ReadRecordIndex(const std::string& path, FunctionRef<void(std::string_view, uint64_t)> use) {
-  ForEachLine(path, [&](std::string_view line) {
+  ForEachLine(path, [&](std::string_view line, int64_t /*number*/) {
     auto fields = SplitFields(line, '\t');
     if (fields.size() == 1) {
       fields = SplitFields(line, ' ');

@@ -161,7 +161,7 @@ def _pack_lists(options: argparse.Namespace) -> None:
 
 def _pack_list(path: Path, options: argparse.Namespace) -> None:
     """Writes the `.rec` and `.idx` files, which appear only when they are whole."""
-    lines = list(read_list(path))
+    lines = read_list(path)
     if not options.pack_label and any(len(entry.labels) > 1 for _, entry in lines):
         _note(f"'{path}' has lines with several labels; --pack-label stores more than the first")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".im2rec") as scratch:

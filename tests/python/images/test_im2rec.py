@@ -53,6 +53,11 @@ def test_lists_as_people_save_them(text):
     assert entries("a.lst") == [(0, [1.5, 2], "a b/é.png"), (7, [3, 4], "c.png")]
 
 
+def test_unusual_indices_and_paths():
+    Path("a.lst").write_bytes(b'-1\t0\t"a ""b"".png"\n18446744073709551615\t0\t\xe9""c\n')
+    assert entries("a.lst") == [(-1, [0], 'a "b".png'), (2**64 - 1, [0], '\udce9""c')]
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -65,6 +70,7 @@ def test_lists_as_people_save_them(text):
         (b"0.5\t1\ta.png\n", "whole number"),
         (b"3\t1\ta.png\n3\t1\tb.png\n", "line 2.*also that of line 1"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16-le"), "UTF-8"),
     ],
 )
 def test_a_bad_line_is_named(content, words):
