@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "base/single_thread.h"
 #include "base/thread_pool.h"
 #include "engine/engine.h"
 #include "interpreter.h"
@@ -30,6 +31,7 @@ NB_MODULE(_core, m) {
   m.def("wait_all", [] { Engine::Get().WaitForAll(); });
   m.def("shut_down", [] { Engine::Get().Shutdown(); });
   m.def("num_threads", NumThreads);
+  m.def("stop_using_thread_pool", StopUsingThreadPool);
   m.def("num_gpus", NumGpus);
   m.def("memory_usage", [](int type, int id) {
     const MemoryPool::Usage usage = DeviceFor(Context::FromNumbers(type, id)).pool().usage();

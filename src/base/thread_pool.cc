@@ -17,11 +17,13 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/single_thread.h"
 
 namespace sennit {
 namespace {
 
 thread_local bool in_region = false;
+std::atomic<bool> uses_pool = true;
 
 int64_t AvailableCores() {
   cpu_set_t mask;
@@ -169,8 +171,11 @@ int NumThreads() {
 
 bool InParallelRegion() { return in_region; }
 
+void StopUsingThreadPool() { uses_pool = false; }
+
 void ParallelPieces(int64_t count, FunctionRef<void(int64_t)> body) {
-  if (count > 1 && !in_region && NumThreads() > 1 && Pool::Get().TryRun(count, body)) return;
+  if (count > 1 && !in_region && uses_pool && NumThreads() > 1 && Pool::Get().TryRun(count, body))
+    return;
   for (int64_t i = 0; i < count; ++i) body(i);
 }
 

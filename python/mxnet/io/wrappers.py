@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -97,8 +98,6 @@ class PrefetchingIter(_Wrapper):
     def __init__(
         self, iters: Any, rename_data: _Renames = None, rename_label: _Renames = None
     ) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
         self.iters = iters if isinstance(iters, list) else [iters]
         self.n_iter = len(self.iters)
         if not self.iters:
@@ -109,8 +108,14 @@ class PrefetchingIter(_Wrapper):
         self.rename_data, self.rename_label = rename_data, rename_label
         first = describe(self.provide_data[0])
         super().__init__(first.shape[max(0, DataDesc.get_batch_axis(first.layout))])
-        self._threads = ThreadPoolExecutor(self.n_iter, "prefetch")
+        self._start_threads()
         self._read_ahead()
+
+    def _start_threads(self) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._threads, self._process = ThreadPoolExecutor(self.n_iter, "prefetch"), os.getpid()
+        self._pending: list[Any] = []
 
     @property
     def provide_data(self) -> list[Any]:
@@ -124,6 +129,8 @@ class PrefetchingIter(_Wrapper):
         self._pending = [self._threads.submit(_next_or_none, each) for each in self.iters]
 
     def reset(self) -> None:
+        if self._process != os.getpid():
+            self._start_threads()
         for future in self._pending:
             future.exception()  # Waits. Nobody asked for this batch, so its error is dropped too.
         for each in self.iters:
@@ -131,6 +138,8 @@ class PrefetchingIter(_Wrapper):
         self._read_ahead()
 
     def iter_next(self) -> bool:
+        if self._process != os.getpid():  # The batch that was being read is lost with its thread.
+            raise RuntimeError("a PrefetchingIter needs reset() after a fork")
         batches = [future.result() for future in self._pending]
         ended = [batch is None for batch in batches]
         if all(ended):

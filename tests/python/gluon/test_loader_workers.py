@@ -10,6 +10,7 @@ import random
 import signal
 import threading
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -49,6 +50,26 @@ def test_batches_come_in_order(threads, prefetch):
 def test_the_work_is_done_by_as_many_other_processes():
     pids = set(flat(DataLoader(numbers(6, lambda _: os.getpid()), 1, num_workers=3)))
     assert len(pids - {os.getpid()}) == 3
+
+
+def threads_after_large_operations():
+    net = mx.gluon.nn.Conv2D(16, 3)
+    net.initialize()
+    net.hybridize()
+    images = nd.random.uniform(shape=(8, 16, 32, 32))
+    wanted = net(images).asnumpy()  # Its kernels are planned for the whole pool.
+
+    def work(_):
+        np.testing.assert_array_equal(net(images).asnumpy(), wanted)
+        nd.exp(nd.ones(1 << 20)).wait_to_read()
+        return len(os.listdir("/proc/self/task"))
+
+    assert work(0) >= 8
+    assert max(flat(DataLoader(numbers(2, work), 1, num_workers=1))) < 8
+
+
+def test_a_worker_leaves_the_thread_pool_alone():
+    run_alone(threads_after_large_operations, OMP_NUM_THREADS="8", OPENBLAS_NUM_THREADS="1")
 
 
 def test_any_structure_makes_the_trip():
@@ -286,6 +307,51 @@ def start_with(method):
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 def test_other_start_methods(method):
     run_alone(start_with, method)
+
+
+@either_pool
+def test_an_error_does_not_keep_the_loader_alive(threads):
+    loader = DataLoader(numbers(8, lambda _: 1 / 0), 1, num_workers=1, thread_pool=threads)
+    pool = weakref.ref(loader._worker_pool)
+    gc.disable()
+    try:
+        with pytest.raises(ZeroDivisionError):
+            list(loader)
+        del loader
+        assert pool() is None
+    finally:
+        gc.enable()
+
+
+def fork_in_mid_epoch(threads):
+    loader = DataLoader(numbers(8), 1, num_workers=1, thread_pool=threads, timeout=None)
+    epoch = iter(loader)
+    next(epoch)
+    ahead = mx.io.PrefetchingIter(mx.io.NDArrayIter(np.arange(4), batch_size=1))
+
+    def in_child():
+        with pytest.raises(RuntimeError, match="after a fork, begin a new epoch"):
+            next(epoch)
+        assert flat(loader) == list(range(8))
+        with pytest.raises(RuntimeError, match=r"reset\(\) after a fork"):
+            ahead.next()
+        ahead.reset()
+        assert len(list(ahead)) == 4
+
+    child = multiprocessing.get_context("fork").Process(target=in_child)
+    child.start()
+    child.join()
+    assert (child.exitcode, flat(epoch), len(list(ahead))) == (0, list(range(1, 8)), 4)
+
+
+@either_pool
+def test_fork_in_mid_epoch(threads):
+    run_alone(fork_in_mid_epoch, threads)
+
+
+def test_a_timeout_must_be_positive():
+    with pytest.raises(AssertionError, match="timeout=0"):
+        DataLoader(numbers(), 1, timeout=0)
 
 
 def exit_in_mid_epoch(threads):

@@ -28,7 +28,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ... import autograd, context, ndarray
+from ... import _core, autograd, context, ndarray
 from ... import random as array_random
 from . import _parcels
 
@@ -58,6 +58,14 @@ def _timed_out(timeout: float | None) -> Exception:
     )
 
 
+def _require_owner(owner: int) -> None:
+    if os.getpid() != owner:
+        raise RuntimeError(
+            "this epoch's DataLoader workers serve the process that began it; "
+            "after a fork, begin a new epoch"
+        )
+
+
 def _portable(error: Exception) -> Exception:
     """The error, or a stand-in if it does not survive pickling."""
     try:
@@ -76,6 +84,7 @@ def _perform(parcel: BinaryIO) -> None:
 
 def _serve(channel: socket.socket, seeds: list[int], setup: Sequence[Any]) -> None:
     """A worker process's life, which ends when the parent closes the channel."""
+    _core.stop_using_thread_pool()  # The workers are the parallelism.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The parent's handler is not for workers.
     channel.setblocking(True)
@@ -198,6 +207,7 @@ class ProcessPool:
         return self.terminate.alive and os.getpid() == self._owner
 
     def apply_async(self, func: Callable[..., Any], args: tuple[Any, ...] = ()) -> _ProcessResult:
+        _require_owner(self._owner)  # First, since a child may inherit the lock held.
         with self._lock:
             worker = self._workers[self._turn % len(self._workers)]
             self._turn += 1
@@ -228,6 +238,7 @@ class _ProcessResult:
 
     def get(self, timeout: float | None = None) -> Any:
         """The task's result, or its error. It can be taken once."""
+        _require_owner(self._pool._owner)
         try:
             with self._pool._lock:
                 self._pool._await(self._worker, self._number, timeout)
@@ -254,17 +265,23 @@ class ThreadPool:
         return os.getpid() == self._owner
 
     def apply_async(self, func: Callable[..., Any], args: tuple[Any, ...] = ()) -> _ThreadResult:
+        _require_owner(self._owner)
         return _ThreadResult(self._executor.submit(func, *args))
 
 
 class _ThreadResult:
     def __init__(self, future: concurrent.futures.Future[Any]) -> None:
-        self._future = future
+        self._future, self._owner = future, os.getpid()
 
-    def __del__(self) -> None:
-        self._future.cancel()
+    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:  # `os` may be gone at exit.
+        if getpid() == self._owner:  # A child may inherit the future's lock held.
+            self._future.cancel()
 
     def get(self, timeout: float | None = None) -> Any:
+        _require_owner(self._owner)
         if not concurrent.futures.wait([self._future], timeout).done:
             raise _timed_out(timeout)
-        return self._future.result()
+        try:
+            return self._future.result()
+        finally:
+            del self  # An error's cycle through this frame would keep the threads alive.

@@ -130,6 +130,8 @@ class DataLoader:
         timeout: float | None = 120,
         auto_reload: bool = False,
     ) -> None:
+        if timeout is not None and not timeout > 0:
+            raise AssertionError(f"timeout={timeout} must be a positive number of seconds, or None")
         if batch_sampler is not None:
             if shuffle or any(given is not None for given in (batch_size, sampler, last_batch)):
                 raise ValueError(
