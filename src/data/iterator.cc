@@ -17,6 +17,7 @@ NDArray BatchOf(const ArraySpec& sample, int64_t batch_size) {
 }
 
 struct Job {
+  // Not an aggregate: GCC 12 destroys a nested one twice if a later member's initializer throws.
   // The arrays get their memory first, so that a size beyond all memory is named in the error.
   Job(const Dataset& dataset, int64_t batch_size) {
     batch.data = BatchOf(dataset.data, batch_size);
