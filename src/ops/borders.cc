@@ -1,7 +1,7 @@
 // Pad and Crop.
 #include "ops/define.h"
 #include "ops/layers.h"
-#include "prim/map.h"
+#include "prim/extend.h"
 
 namespace sennit {
 namespace {
@@ -21,36 +21,21 @@ struct PadAttrs {
   }
 };
 
-// The `width` elements that are added at one end of an axis.
-Value Border(const PadAttrs& a, Value x, size_t axis, int64_t width, bool at_end) {
-  const Dim& size = x.shape()[axis];
-  if (a.mode == "reflect") {
-    Require(!(size - 1).IsBelow(width), "an axis of size {} is too short to reflect {} elements",
-            size, width);
-    return SectionOf(x, axis, {at_end ? size - 2 : Dim(width), width, -1});
-  }
-  Require(!size.Is(0), "an axis of size 0 has no edge to copy");
-  Dims shape = x.shape();
-  shape[axis] = width;
-  return Broadcast(SectionOf(x, axis, {at_end ? size - 1 : Dim(0), 1}), shape);
-}
-
 Value LowerPad(OpBuilder& /*b*/, const PadAttrs& a, Values in) {
-  Value x = in[0];
+  const Value x = in[0];
   Require(a.pad_width.size() == 2 * x.rank(), "pad_width={} needs two entries for each of {} axes",
           a.pad_width, x.rank());
   Shape before, after;
   for (size_t i = 0; i < a.pad_width.size(); ++i)
     (i % 2 == 0 ? before : after).push_back(a.pad_width[i]);
-  if (a.mode == "constant") return Surrounded(x, before, after, a.constant_value);
-  for (size_t axis = 0; axis < before.size(); ++axis) {
-    std::vector<Value> parts;
-    if (before[axis] > 0) parts.push_back(Border(a, x, axis, before[axis], false));
-    parts.push_back(x);
-    if (after[axis] > 0) parts.push_back(Border(a, x, axis, after[axis], true));
-    x = Concatenate(parts, axis);
+  if (a.mode == "constant") return Extend(x, before, after, Border::kConstant, a.constant_value);
+  if (a.mode == "edge") return Extend(x, before, after, Border::kEdge);
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    const int64_t width = std::max(before[axis], after[axis]);
+    Require(width == 0 || !(x.shape()[axis] - 1).IsBelow(width),
+            "an axis of size {} is too short to reflect {} elements", x.shape()[axis], width);
   }
-  return x;
+  return Extend(x, before, after, Border::kMirrorPastEdge);
 }
 
 struct CropAttrs {

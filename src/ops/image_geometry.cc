@@ -4,7 +4,7 @@
 
 #include "image/resize_primitive.h"
 #include "ops/define.h"
-#include "prim/indexing.h"
+#include "prim/extend.h"
 #include "prim/map.h"
 #include "prim/movement.h"
 
@@ -69,8 +69,6 @@ struct OpenCvResizeAttrs {
   }
 };
 
-enum BorderType : uint8_t { kConstant, kReplicate, kReflect, kWrap, kReflectPastEdge };
-
 struct BorderAttrs {
   int64_t top, bot, left, right, type;
   double value;
@@ -84,43 +82,27 @@ struct BorderAttrs {
     s.Optional("type", type, "0",
                "0 a constant, 1 the edge, 2 a mirror image, 3 the other side, 4 a mirror image "
                "without the edge.")
-        .Within(kConstant, kReflectPastEdge);
+        .Within(0, static_cast<double>(Border::kMirrorPastEdge));
     s.Optional("value", value, "0", "The constant, unless there are `values`.");
     s.Optional("values", values, "()", "The constant of each channel; 0 for the rest.");
   }
 };
 
-Value Extended(Value x, size_t axis, int64_t before, int64_t after, int64_t type) {
-  if (before == 0 && after == 0) return x;
-  Dims shape = x.shape();
-  Require(!shape[axis].Is(0), "an image without pixels has no edge to continue");
-  const Value size = SizeValue(x.builder(), DType::kInt64, shape[axis]);
-  shape[axis] = shape[axis] + CheckedAdd(before, after);
-  Value at = Iota(x.builder(), shape[axis]) - static_cast<double>(before);
-  if (type == kReplicate) {
-    at = Clamp(at, 0, size - 1);
-  } else if (type == kWrap) {
-    at = Call<fn::Modulo>(at, size);
-  } else {
-    const Value period = type == kReflect ? size * 2 : Call<fn::Maximum>(size * 2 - 2, 1);
-    at = Call<fn::Modulo>(at, period);
-    at = Call<fn::Minimum>(at, period - at - (type == kReflect ? 1 : 0));
-  }
-  return Reshape(Gather(AroundAxis(x, axis), Reshape(at, {1, shape[axis], 1})), shape);
+// The nearest number that a pixel of this type holds.
+double Saturated(double number, DType dtype) {
+  return WithType(dtype, [&]<class T>(T /*zero*/) {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (std::is_integral_v<T>)
+      return std::clamp<double>(std::nearbyint(number), Limits::min(), Limits::max());
+    return number;
+  });
 }
 
 // The color of a constant border, along the channels.
 Value BorderColor(const BorderAttrs& a, Value x) {
   const auto filled = [&](double number, const Dim& count) {
-    const double stored = WithType(x.dtype(), [&]<class T>(T /*zero*/) {
-      using Limits = std::numeric_limits<T>;
-      if constexpr (std::is_integral_v<T>)
-        return std::clamp<double>(std::nearbyint(number), Limits::min(), Limits::max());
-      return number;
-    });
-    return Full(x.builder(), {x.dtype(), {count}}, stored);
+    return Full(x.builder(), {x.dtype(), {count}}, Saturated(number, x.dtype()));
   };
-  if (a.values.empty()) return filled(a.value, x.dim(2));
   const int64_t given = std::min<int64_t>(x.dim(2).value(), std::ssize(a.values));
   std::vector<Value> parts;
   for (const double number : std::span(a.values.begin(), given)) parts.push_back(filled(number, 1));
@@ -130,8 +112,10 @@ Value BorderColor(const BorderAttrs& a, Value x) {
 
 Value LowerBorder(OpBuilder& /*b*/, const BorderAttrs& a, Values in) {
   const Value x = OneImage(in[0]);
-  if (a.type != kConstant)
-    return Extended(Extended(x, 1, a.left, a.right, a.type), 0, a.top, a.bot, a.type);
+  const auto border = static_cast<Border>(a.type);
+  if (border != Border::kConstant || a.values.empty())
+    return Extend(x, {a.top, a.left, 0}, {a.bot, a.right, 0}, border,
+                  Saturated(a.value, x.dtype()));
   const Dims shape = {x.dim(0) + CheckedAdd(a.top, a.bot), x.dim(1) + CheckedAdd(a.left, a.right),
                       x.dim(2)};
   Ranges inside = WholeOf(x.shape());

@@ -1,8 +1,9 @@
 // Local response normalization.
+#include "prim/local_response.h"
+
 #include "ops/define.h"
 #include "ops/layers.h"
 #include "prim/map.h"
-#include "prim/pooling.h"
 
 namespace sennit {
 namespace {
@@ -23,13 +24,8 @@ Value LowerLrn(OpBuilder& /*b*/, const LrnAttrs& a, Values in) {
   Require(a.nsize % 2 == 1, "nsize must be odd, not {}", a.nsize);
   const Value x = WideFloats(in[0]);
   RequireAxes(x, 2);
-  // To the pooling, the channels are the one spatial axis, and the pixels are the channels.
-  const Value squares =
-      Reshape(x * x, {x.dim(0), x.dim(1), Product(std::span(x.shape()).subspan(2))});
-  const Window window{{x.dim(1)}, {x.dim(1)}, {a.nsize}, {1}, {1}, {a.nsize / 2}};
-  const Value sums = Reshape(SumPool(squares, window), x.shape());
-  const Value base = sums * (a.alpha / static_cast<double>(a.nsize)) + a.knorm;
-  return Cast(x * Call<fn::Power>(base, -a.beta), in[0].dtype());
+  const LocalResponse response{a.nsize, a.alpha / static_cast<double>(a.nsize), a.knorm, a.beta};
+  return Cast(Reshape(NormalizeLocally(AroundAxis(x, 1), response), x.shape()), in[0].dtype());
 }
 
 const OperatorFamily kFamily([] {

@@ -80,16 +80,18 @@ Value WindowSums(const PoolingAttrs& a, Value x, const Window& window) {
   return Sum(x, spatial);
 }
 
-// The number of elements by which each window's sum is divided. An overhang never counts.
-Value WindowCounts(Builder& b, const PoolingAttrs& a, Window window, DType dtype) {
-  for (size_t i = 0; i < window.input.size() && a.count_include_pad.value_or(true); ++i) {
-    window.input[i] = window.input[i] + Dim(std::exchange(window.padding[i], 0)) * 2;
-  }
-  if (a.global_pool || (a.pooling_convention == "valid" && std::ranges::max(window.padding) == 0)) {
-    return SizeValue(b, dtype, Product(window.kernel));
-  }
-  return Call<fn::Maximum>(SumPool(Full(b, {dtype, Window::Around(1, window.input, 1)}, 1), window),
-                           1);
+// An overhang never counts among a window's elements.
+Value WindowMeans(const PoolingAttrs& a, Value x, const Window& window) {
+  Builder& b = x.builder();
+  const Dim area = Product(window.kernel);
+  if (a.global_pool) return WindowSums(a, x, window) / SizeValue(b, x.dtype(), area);
+  Window counted = window;
+  for (size_t i = 0; i < window.input.size() && a.count_include_pad.value_or(true); ++i)
+    counted.input[i] = window.input[i] + Dim(std::exchange(counted.padding[i], 0)) * 2;
+  if (a.pooling_convention == "valid" && std::ranges::max(counted.padding) == 0)
+    return SumPool(x, window, area.value());
+  const Value ones = Full(b, {x.dtype(), Window::Around(1, counted.input, 1)}, 1);
+  return SumPool(x, window) / Call<fn::Maximum>(SumPool(ones, counted), 1);
 }
 
 Value PowerNorms(const PoolingAttrs& a, Value x, const Window& window) {
@@ -102,7 +104,7 @@ Value PowerNorms(const PoolingAttrs& a, Value x, const Window& window) {
          Call<fn::Power>(Call<fn::Select>(sums, Call<fn::Abs>(sums), 1), 1 / p);
 }
 
-Value LowerPooling(OpBuilder& b, const PoolingAttrs& a, Values in) {
+Value LowerPooling(OpBuilder& /*b*/, const PoolingAttrs& a, Values in) {
   Require(in[0].rank() >= 3 && in[0].rank() <= 5,
           "the shape {} does not have one to three spatial axes", in[0].shape());
   Require(IsFloat(in[0].dtype()), "the data must have a floating-point type, not {}",
@@ -116,8 +118,7 @@ Value LowerPooling(OpBuilder& b, const PoolingAttrs& a, Values in) {
   } else if (a.pool_type == "lp") {
     y = PowerNorms(a, x, window);
   } else {
-    y = WindowSums(a, x, window);
-    if (a.pool_type == "avg") y = y / WindowCounts(b, a, window, y.dtype());
+    y = a.pool_type == "avg" ? WindowMeans(a, x, window) : WindowSums(a, x, window);
   }
   return layout.FromChannelsLast(Cast(y, in[0].dtype()));
 }

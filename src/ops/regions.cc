@@ -2,9 +2,10 @@
 #include "prim/regions.h"
 
 #include "ops/define.h"
-#include "prim/indexing.h"
+#include "ops/spatial.h"
 #include "prim/map.h"
 #include "prim/movement.h"
+#include "prim/region_bins.h"
 
 namespace sennit {
 namespace {
@@ -35,11 +36,10 @@ struct RoiAttrs {
 
 Value LowerRoiPooling(OpBuilder& /*b*/, const RoiAttrs& a, Values in) {
   const RegionGrid grid = a.GridFor(in[0], in[1]);
-  const Value winners = RegionWinners(WideFloats(in[0]), WideFloats(in[1]), grid);
-  const Value places = Reshape(Call<fn::Maximum>(winners, 0), {1, Product(winners.shape()), 1});
-  const Value maxima = Gather(Reshape(Widen(in[0]), {1, Product(in[0].shape()), 1}), places);
-  const Value is_empty = Cast(Call<fn::Less>(winners, 0), maxima.dtype());
-  return Cast(Call<fn::Select>(is_empty, 0, Reshape(maxima, winners.shape())), in[0].dtype());
+  const ImageLayout layout(std::nullopt, 2);
+  const Value maxima =
+      RegionMaxima(WideFloats(layout.ToChannelsLast(in[0])), WideFloats(in[1]), grid);
+  return layout.FromChannelsLast(Cast(maxima, in[0].dtype()));
 }
 
 struct RoiAlignAttrs {
@@ -64,9 +64,17 @@ Value LowerRoiAlign(OpBuilder& /*b*/, const RoiAlignAttrs& a, Values in) {
   const int64_t bins = grid.rows * grid.columns;
   Require(!a.position_sensitive || MayEqual(in[0].dim(1) / bins * bins, in[0].dim(1)),
           "{} channels cannot be divided among {} bins", in[0].dim(1), bins);
-  return Cast(RegionMeans(WideFloats(in[0]), WideFloats(in[1]), grid,
-                          {a.sample_ratio, a.position_sensitive, a.aligned}),
-              in[0].dtype());
+  const ImageLayout layout(std::nullopt, 2);
+  const Value x = WideFloats(in[0]);
+  // Without groups, the reshape comes second so that the transpose can cancel against another.
+  const Value images =
+      a.position_sensitive
+          ? Transpose(Reshape(x, {x.dim(0), x.dim(1) / bins, grid.rows, grid.columns, x.dim(2),
+                                  x.dim(3)}),
+                      ChannelsToLast(6))
+          : Reshape(layout.ToChannelsLast(x), {x.dim(0), 1, 1, x.dim(2), x.dim(3), x.dim(1)});
+  const Value means = SampledBinMeans(images, WideFloats(in[1]), grid, a.sample_ratio, a.aligned);
+  return layout.FromChannelsLast(Cast(means, in[0].dtype()));
 }
 
 const OperatorFamily kFamily([] {

@@ -4,7 +4,9 @@
 #include "ops/spatial.h"
 #include "prim/convolution.h"
 #include "prim/indexing.h"
+#include "prim/interpolate.h"
 #include "prim/map.h"
+#include "prim/pooling.h"
 #include "prim/reduce.h"
 
 namespace sennit {
@@ -15,17 +17,10 @@ constexpr auto kInferImages = [](const auto& /*attrs*/, ShapeFacts& shapes) {
   ShareBatchSize(shapes);
 };
 
-// Applies `resize(x, axis, size)` to both spatial axes, with the channels last.
-template <class Resize>
-Value ResizeImages(Value images, const Dim& height, const Dim& width, Resize resize) {
+void RequireResizable(Value images, const Dim& height, const Dim& width) {
   Require(!images.dim(2).Is(0) && !images.dim(3).Is(0) && !height.IsBelow(1) && !width.IsBelow(1),
           "cannot resize images of {} by {} to {} by {}", images.dim(2), images.dim(3), height,
           width);
-  const ImageLayout layout(std::nullopt, 2);
-  Value x = WideFloats(layout.ToChannelsLast(images));
-  if (x.dim(2) != width) x = resize(x, 2, width);
-  if (x.dim(1) != height) x = resize(x, 1, height);
-  return layout.FromChannelsLast(Cast(x, images.dtype()));
 }
 
 struct UpSamplingAttrs {
@@ -70,6 +65,15 @@ Value RepeatPixels(Value x, const Dim& height, const Dim& width) {
   const Dim across = width / x.dim(3);
   Require(MayEqual(down * x.dim(2), height) && MayEqual(across * x.dim(3), width),
           "a size of {} by {} is no multiple of {} by {}", height, width, x.dim(2), x.dim(3));
+  if (down.Is(1) && across.Is(1)) return x;
+  if (IsFloat(x.dtype()) && down.is_constant() && across.is_constant()) {
+    const ImageLayout layout(std::nullopt, 2);
+    const Window window{{height, width}, {x.dim(2), x.dim(3)},
+                        {down, across},  {down.value(), across.value()},
+                        {1, 1},          {0, 0}};
+    return layout.FromChannelsLast(
+        x.builder().Make<Pooling>({layout.ToChannelsLast(x)}, Pooling::Mode::kSpread, window));
+  }
   const Dim rows = x.dim(0) * x.dim(1) * x.dim(2);
   return Reshape(Broadcast(Reshape(x, {rows, 1, x.dim(3), 1}), {rows, down, x.dim(3), across}),
                  {x.dim(0), x.dim(1), height, width});
@@ -109,38 +113,45 @@ struct AdaptiveAttrs {
   }
 };
 
-// Output i is the mean of the inputs from floor(i * ratio) up to ceil((i + 1) * ratio).
-Value AverageAlong(Value x, size_t axis, const Dim& size) {
-  Builder& b = x.builder();
-  const Dim& length = x.shape()[axis];
-  Dims shape = x.shape();
-  shape[axis] = size;
-  if (length / size * size == length) {
-    Dims windows = shape;
-    windows.insert_at(axis + 1, length / size);
-    return Reshape(Mean(Reshape(x, windows), {axis + 1}), shape);
-  }
+// Output i is the mean of the inputs from floor(i * ratio) up to ceil((i + 1) * ratio). The taps
+// have the shape (taps, 1, size, 1), and their offsets count in steps of `pitch`.
+AxisTaps AveragingTaps(Builder& b, const Dim& length, const Dim& size, const Dim& pitch,
+                       DType dtype) {
   const Value inputs = SizeValue(b, DType::kInt64, length);
   const Value outputs = SizeValue(b, DType::kInt64, size);
   const Value i = Reshape(Iota(b, size), {size, 1});
   const Value begin = i * inputs / outputs;
   const Value end = ((i + 1) * inputs + outputs - 1) / outputs;
-  const Value positions = begin + Iota(b, length / size + 2);
-  const auto aligned = [&](Value matrix) {
-    Dims dims = matrix.shape();
-    dims.resize(x.rank() + 1 - axis, 1);
-    return Reshape(Cast(matrix, x.dtype()), dims);
-  };
-  const Value terms =
-      Call<fn::Select>(aligned(Call<fn::Less>(positions, end)),
-                       AtPositions(x, axis, Call<fn::Minimum>(positions, end - 1)), 0);
-  return Reshape(Sum(terms, {axis + 1}) / aligned(end - begin), shape);
+  const Dim taps = length / size + 2;
+  const Value positions = begin + Reshape(Iota(b, taps), {taps, 1, 1, 1});
+  return {Call<fn::Select>(Call<fn::Less>(positions, end),
+                           positions * SizeValue(b, DType::kInt64, pitch), -1),
+          Broadcast(1 / Cast(end - begin, dtype), positions.shape())};
 }
 
-Value LowerAdaptive(OpBuilder& /*b*/, const AdaptiveAttrs& a, Values in) {
+Value LowerAdaptive(OpBuilder& b, const AdaptiveAttrs& a, Values in) {
   Require(a.output_size.size() <= 2, "output_size={} has more than two entries", a.output_size);
-  const Shape size = a.output_size.empty() ? Shape{1} : a.output_size;
-  return ResizeImages(in[0], size[0], size.back(), AverageAlong);
+  const Dim height = a.output_size.empty() ? 1 : a.output_size[0];
+  const Dim width = a.output_size.empty() ? 1 : a.output_size.back();
+  RequireResizable(in[0], height, width);
+  if (height.Is(1) && width.Is(1)) return Cast(Mean(WideFloats(in[0]), {2, 3}), in[0].dtype());
+  const ImageLayout layout(std::nullopt, 2);
+  const Value x = WideFloats(layout.ToChannelsLast(in[0]));
+  const auto for_each_output = [&](AxisTaps taps, const Dim& rows, const Dim& columns) {
+    for (Value* part : {&taps.offsets, &taps.weights}) {
+      const Dim count = part->dim(0);
+      *part = Reshape(
+          Broadcast(Reshape(*part, {count, 1, rows, columns}), {count, x.dim(0), height, width}),
+          {count, x.dim(0), height * width});
+    }
+    return taps;
+  };
+  const Value means = Interpolate(
+      Reshape(x, {x.dim(0), x.dim(1) * x.dim(2), x.dim(3)}),
+      for_each_output(AveragingTaps(b, x.dim(1), height, x.dim(2), x.dtype()), height, 1),
+      for_each_output(AveragingTaps(b, x.dim(2), width, 1, x.dtype()), 1, width));
+  return layout.FromChannelsLast(
+      Cast(Reshape(means, {x.dim(0), height, width, x.dim(3)}), in[0].dtype()));
 }
 
 struct BilinearAttrs {
@@ -197,12 +208,15 @@ Value InterpolateAlong(Value x, size_t axis, const Dim& size, bool align_corners
 }
 
 Value LowerBilinear(OpBuilder& /*b*/, const BilinearAttrs& a, Values in) {
-  return ResizeImages(
-      in[0], a.HasModel() ? in[1].dim(2) : a.NewSize(in[0].dim(2), a.height, a.scale_height),
-      a.HasModel() ? in[1].dim(3) : a.NewSize(in[0].dim(3), a.width, a.scale_width),
-      [&](Value x, size_t axis, const Dim& size) {
-        return InterpolateAlong(x, axis, size, a.align_corners);
-      });
+  const Dim height =
+      a.HasModel() ? in[1].dim(2) : a.NewSize(in[0].dim(2), a.height, a.scale_height);
+  const Dim width = a.HasModel() ? in[1].dim(3) : a.NewSize(in[0].dim(3), a.width, a.scale_width);
+  RequireResizable(in[0], height, width);
+  const ImageLayout layout(std::nullopt, 2);
+  Value x = WideFloats(layout.ToChannelsLast(in[0]));
+  if (x.dim(2) != width) x = InterpolateAlong(x, 2, width, a.align_corners);
+  if (x.dim(1) != height) x = InterpolateAlong(x, 1, height, a.align_corners);
+  return layout.FromChannelsLast(Cast(x, in[0].dtype()));
 }
 
 const OperatorFamily kFamily([] {

@@ -13,23 +13,16 @@ ImageLayout::ImageLayout(const std::optional<std::string>& name, size_t spatial_
             spatial_axes);
 }
 
-Axes ImageLayout::FirstToLast() const {
-  Axes order{0};
-  for (size_t axis = 2; axis < rank(); ++axis) order.push_back(axis);
-  order.push_back(1);
-  return order;
-}
-
 Value ImageLayout::ToChannelsLast(Value x) const {
-  return channels_last_ ? x : Transpose(x, FirstToLast());
+  return channels_last_ ? x : Transpose(x, ChannelsToLast(rank()));
 }
 
 Value ImageLayout::ToChannelsFirst(Value x) const {
-  return channels_last_ ? Transpose(x, Inverse(FirstToLast())) : x;
+  return channels_last_ ? Transpose(x, Inverse(ChannelsToLast(rank()))) : x;
 }
 
 Value ImageLayout::FromChannelsLast(Value x) const {
-  return channels_last_ ? x : Transpose(x, Inverse(FirstToLast()));
+  return channels_last_ ? x : Transpose(x, Inverse(ChannelsToLast(rank())));
 }
 
 Shape ImageLayout::PerAxis(std::string_view name, const Shape& values, int64_t otherwise) const {

@@ -27,8 +27,6 @@ class ImageLayout {
   Shape PerAxis(std::string_view name, const Shape& values, int64_t otherwise) const;
 
  private:
-  Axes FirstToLast() const;
-
   size_t spatial_axes_;
   bool channels_last_;
 };

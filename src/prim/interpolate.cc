@@ -141,14 +141,15 @@ class Interpolation final : public Primitive {
   Value Gradient(Builder& b, const GradientArgs& args, size_t input) const override {
     if (input >= kFirstOffsets) return {};
     const auto wanted = static_cast<Part>(input < computed_ ? input : input + 1);
-    std::vector<Value> inputs;
+    std::array<Value, kSecondOffsets + 1> inputs;
     for (const Part part : {kTable, kResult, kFirstWeights, kSecondWeights}) {
-      if (part != wanted)
-        inputs.push_back(part == computed_ ? args.cotangent
-                                           : args.inputs[InputOf(part, computed_)]);
+      if (part != wanted) {
+        inputs[InputOf(part, wanted)] =
+            part == computed_ ? args.cotangent : args.inputs[InputOf(part, computed_)];
+      }
     }
     for (const size_t offsets : {kFirstOffsets, kSecondOffsets})
-      inputs.push_back(args.inputs[offsets]);
+      inputs[offsets] = args.inputs[offsets];
     return b.Apply(std::make_shared<const Interpolation>(wanted, args.inputs[input].shape()),
                    inputs);
   }

@@ -1,4 +1,4 @@
-// Maxima and sums over windows of channels-last, floating-point images. Padding takes no part.
+// Maxima and sums over windows of floating-point images. Padding takes no part.
 #pragma once
 
 #include "prim/primitive.h"
@@ -17,21 +17,32 @@ class Pooling final : public Primitive {
     kFromWinners,  // (x, u): u at the place of each window's winner.
   };
 
-  Pooling(Mode mode, Window window) : mode_(mode), window_(std::move(window)) {}
+  // `divisor` divides the terms of kSum and kSpread. Lowerings have the channels last; it is the
+  // compiler that may leave them first.
+  Pooling(Mode mode, Window window, int64_t divisor = 1, bool channels_first = false)
+      : mode_(mode),
+        window_(std::move(window)),
+        divisor_(divisor),
+        channels_first_(channels_first) {}
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
   Value Gradient(Builder& b, const GradientArgs& args, size_t input) const override;
   Value Decompose(Builder& b, Values inputs) const override;
   Kernel PortableKernel(const Signature& signature) const override;
+  std::shared_ptr<const Primitive> Permuted(const Axes& order) const override;
 
  private:
+  bool AddsToImage() const { return mode_ == Mode::kSpread || mode_ == Mode::kToWinners; }
+
   Mode mode_;
   Window window_;
+  int64_t divisor_;
+  bool channels_first_;
 };
 
-inline Value SumPool(Value x, const Window& window) {
-  return x.builder().Make<Pooling>({x}, Pooling::Mode::kSum, window);
+inline Value SumPool(Value x, const Window& window, int64_t divisor = 1) {
+  return x.builder().Make<Pooling>({x}, Pooling::Mode::kSum, window, divisor);
 }
 inline Value MaxPool(Value x, const Window& window) {
   return x.builder().Make<Pooling>({x}, Pooling::Mode::kMax, window);

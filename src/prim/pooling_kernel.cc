@@ -1,8 +1,10 @@
 // Pooling on the host, with the channels across the lanes of a vector.
 #include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "base/thread_pool.h"
+#include "prim/loops.h"
 #include "prim/pooling.h"
 #include "prim/simd_targets.h"
 
@@ -30,11 +32,16 @@ struct Lanes {
   std::span<const WindowWalk::Run> taps;
   int64_t origin;  // In elements.
   int64_t channels;
+  T divisor;
 
   HWY_INLINE int64_t At(const WindowWalk::Run& tap) const { return origin + tap.pixel * channels; }
   static HWY_INLINE Vector Load(const T* from) { return hn::LoadU(kTag, from); }
   static HWY_INLINE void AddTo(T* sum, Vector term) {
     hn::StoreU(hn::Add(Load(sum), term), kTag, sum);
+  }
+
+  HWY_INLINE Vector Divided(Vector x) const {
+    return divisor == 1 ? x : hn::Div(x, hn::Set(kTag, divisor));
   }
 
   HWY_INLINE Vector Max(const T* image) const {
@@ -56,8 +63,10 @@ struct Lanes {
       result = Max(first);
     } else if constexpr (kMode == Mode::kSum) {
       for (const auto& tap : taps) result = hn::Add(result, Load(first + At(tap)));
+      result = Divided(result);
     } else if constexpr (kMode == Mode::kSpread) {
-      for (const auto& tap : taps) AddTo(out + At(tap), Load(first + pooled));
+      const Vector term = Divided(Load(first + pooled));
+      for (const auto& tap : taps) AddTo(out + At(tap), term);
     } else {
       const Vector best = Max(first);
       auto found = hn::MaskFalse(kTag);
@@ -80,22 +89,22 @@ struct Lanes {
 // Covers the channels from `c` on with ever narrower vectors: masked stores are slow on AVX2.
 template <Mode kMode, class D, class T>
 HWY_INLINE void PoolChannels(const WindowWalk& walk, int64_t window, int64_t channels, int64_t c,
-                             const T* first, const T* last, T* out) {
+                             T divisor, const T* first, const T* last, T* out) {
   constexpr auto kWidth = static_cast<int64_t>(hn::MaxLanes(D()));
   for (; c + kWidth <= channels; c += kWidth) {
-    Lanes<D>{walk.runs(), walk.origin() * channels + c, channels}.template Run<kMode>(
+    Lanes<D>{walk.runs(), walk.origin() * channels + c, channels, divisor}.template Run<kMode>(
         first, last, out, window * channels + c);
   }
   if constexpr (kWidth > 1) {
     if (c < channels)
-      PoolChannels<kMode, hn::CappedTag<T, kWidth / 2>>(walk, window, channels, c, first, last,
-                                                        out);
+      PoolChannels<kMode, hn::CappedTag<T, kWidth / 2>>(walk, window, channels, c, divisor, first,
+                                                        last, out);
   }
 }
 
 template <class T, Mode kMode>
-void PoolWindows(WindowWalk walk, int64_t channels, const KernelArgs& args, int64_t begin,
-                 int64_t end) {
+void PoolWindows(WindowWalk walk, int64_t channels, int64_t divisor, const KernelArgs& args,
+                 int64_t begin, int64_t end) {
   const T* first = args.In<T>(0);
   const T* last = args.In<T>(args.inputs.size() - 1);
   T* out = args.Out<T>(0);
@@ -106,13 +115,14 @@ void PoolWindows(WindowWalk walk, int64_t channels, const KernelArgs& args, int6
       std::memset(out + window / walk.output_pixels() * image_size, 0, image_size * sizeof(T));
       next_image += walk.output_pixels();
     }
-    PoolChannels<kMode, hn::ScalableTag<T>>(walk, window, channels, 0, first, last, out);
+    PoolChannels<kMode, hn::ScalableTag<T>>(walk, window, channels, 0, static_cast<T>(divisor),
+                                            first, last, out);
   }
 }
 
 }  // namespace
 
-using PoolLoop = void (*)(WindowWalk, int64_t, const KernelArgs&, int64_t, int64_t);
+using PoolLoop = void (*)(WindowWalk, int64_t, int64_t, const KernelArgs&, int64_t, int64_t);
 
 PoolLoop FindPoolLoop(Mode mode, DType dtype) {
   return WithFloatType(dtype, [&]<class T>(T /*zero*/) -> PoolLoop {
@@ -134,19 +144,60 @@ namespace sennit {
 
 HWY_EXPORT(FindPoolLoop);
 
+namespace {
+
+// Takes a few planes of channels-first images at a time, and transposes them within the cache.
+template <class PoolLoop>
+Kernel PlaneKernel(PoolLoop loop, const WindowWalk& walk, int64_t divisor, int64_t planes,
+                   const Signature& signature) {
+  constexpr int64_t kMostLanes = 16;
+  const size_t element_size = SizeOf(signature.outputs[0].dtype);
+  const TransposeLoop transpose = TransposeLoopFor(element_size);
+  SmallVector<int64_t, 3> pixels;  // Of each input, and then of the output.
+  for (const ArraySpec& input : signature.inputs) pixels.push_back(input.size() / planes);
+  pixels.push_back(signature.outputs[0].size() / planes);
+  const int64_t all_pixels = std::accumulate(pixels.begin(), pixels.end(), int64_t{0});
+  const int64_t lanes = std::min(kMostLanes, planes);
+  return {[=](const KernelArgs& args) {
+    ParallelFor(
+        CeilDiv(planes, lanes), GrainFor(all_pixels * lanes), [&](int64_t begin, int64_t end) {
+          const Block memory = HostDevice().pool().Allocate(all_pixels * lanes * element_size);
+          SmallVector<std::byte*, 3> tiles{memory.data()};
+          for (size_t i = 0; i < args.inputs.size(); ++i)
+            tiles.push_back(tiles[i] + pixels[i] * lanes * element_size);
+          const KernelArgs tile_args{
+              {tiles.begin(), args.inputs.size()}, {&tiles.back(), 1}, nullptr, args.settings};
+          for (int64_t first = begin * lanes; first < std::min(end * lanes, planes);
+               first += lanes) {
+            const int64_t count = std::min(lanes, planes - first);
+            for (size_t i = 0; i < args.inputs.size(); ++i) {
+              transpose(count, pixels[i], tiles[i], count,
+                        args.inputs[i] + first * pixels[i] * element_size, pixels[i]);
+            }
+            loop(walk, count, divisor, tile_args, 0, walk.output_pixels());
+            transpose(pixels.back(), count, args.outputs[0] + first * pixels.back() * element_size,
+                      pixels.back(), tiles.back(), count);
+          }
+        });
+  }};
+}
+
+}  // namespace
+
 Kernel Pooling::PortableKernel(const Signature& signature) const {
   const ArraySpec& output = signature.outputs[0];
   const auto loop = HWY_DYNAMIC_DISPATCH(FindPoolLoop)(mode_, output.dtype);
   const WindowWalk walk(window_, /*merge_taps=*/false);
-  const int64_t channels = output.shape.back();
+  const int64_t channels = channels_first_ ? output.shape[1] : output.shape.back();
+  if (channels_first_ || (channels == 1 && output.shape[0] > 1))
+    return PlaneKernel(loop, walk, divisor_, output.shape[0] * channels, signature);
   // Windows may overlap, so an image that is added to belongs to one thread.
-  const int64_t unit =
-      mode_ == Mode::kSpread || mode_ == Mode::kToWinners ? walk.output_pixels() : 1;
+  const int64_t unit = AddsToImage() ? walk.output_pixels() : 1;
   const int64_t units = output.shape[0] * walk.output_pixels() / unit;
   const int64_t grain = GrainFor(unit * std::min(walk.taps(), walk.input_pixels()) * channels);
-  return {[=](const KernelArgs& args) {
+  return {[=, divisor = divisor_](const KernelArgs& args) {
     ParallelFor(units, grain, [&](int64_t begin, int64_t end) {
-      loop(walk, channels, args, begin * unit, end * unit);
+      loop(walk, channels, divisor, args, begin * unit, end * unit);
     });
   }};
 }

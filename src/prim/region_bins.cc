@@ -46,6 +46,78 @@ struct GroupedBins {
   }
 };
 
+// The mean of a bin's samples along one axis, as a weighted sum of pixels.
+struct Tap {
+  int64_t pixel;
+  double weight;
+};
+using Taps = SmallVector<Tap, 8>;
+
+void AddTap(Taps& taps, int64_t pixel, double weight) {
+  // Samples are in order, so only the last two taps can be of the same pixel.
+  for (size_t back = 1; back <= std::min<size_t>(taps.size(), 2); ++back) {
+    if (Tap& tap = taps[taps.size() - back]; tap.pixel == pixel) {
+      tap.weight += weight;
+      return;
+    }
+  }
+  taps.push_back({pixel, weight});
+}
+
+// A sample within one pixel of the border takes the border's value; one beyond that is 0.
+Taps BinTaps(double start, double length, int64_t samples, int64_t size) {
+  const double count =
+      samples > 0 ? static_cast<double>(samples) : std::max(std::ceil(length), 1.0);
+  const double step = length / count;
+  double first = 0;
+  if (samples <= 0) {
+    // Several samples lie over half a pixel apart, so few of a huge bin's fall on the image.
+    if (count > 1) first = std::max(std::floor((-1 - start) / step) - 1, 0.0);
+    samples = Convert<int64_t>(std::min(count - first, static_cast<double>(2 * size + 8)));
+  }
+  Taps taps;
+  for (int64_t i = 0; i < samples; ++i) {
+    const double position = start + (first + static_cast<double>(i) + 0.5) * step;
+    if (std::isnan(position) || position < -1 || position > static_cast<double>(size)) continue;
+    const double inside = std::clamp(position, 0.0, static_cast<double>(size - 1));
+    const auto pixel = static_cast<int64_t>(inside);
+    const double fraction = inside - static_cast<double>(pixel);
+    AddTap(taps, pixel, (1 - fraction) / count);
+    if (fraction > 0) AddTap(taps, pixel + 1, fraction / count);
+  }
+  return taps;
+}
+
+struct SampledBins {
+  static constexpr int64_t kFields = 5;
+  RegionGrid grid;
+  int64_t samples;
+  bool is_pixel_centered;
+
+  std::string Describe() const { return fmt::format("sampled {} {}", samples, is_pixel_centered); }
+
+  template <class T>
+  Taps Along(T low, T high, int64_t bin, int64_t bins, int64_t size) const {
+    low *= static_cast<T>(grid.scale);
+    high *= static_cast<T>(grid.scale);
+    if (!std::isfinite(high - low)) return {};
+    const double start = is_pixel_centered ? low - 0.5 : low;
+    const T extent = is_pixel_centered ? high - low : std::max<T>(high - low, 1);
+    const double length = static_cast<double>(extent) / static_cast<double>(bins);
+    return BinTaps(start + static_cast<double>(bin) * length, length, samples, size);
+  }
+
+  template <class T, class Visit>
+  void EachPixel(const T* box, Bin bin, const Shape& image, Visit visit) const {
+    const int64_t group = image[0] * image[1] == 1 ? 0 : bin.row * grid.columns + bin.column;
+    const Taps columns = Along(box[0], box[2], bin.column, grid.columns, image[3]);
+    for (const Tap y : Along(box[1], box[3], bin.row, grid.rows, image[2])) {
+      for (const Tap x : columns)
+        visit((group * image[2] + y.pixel) * image[3] + x.pixel, y.weight * x.weight);
+    }
+  }
+};
+
 struct RotatedBins {
   static constexpr int64_t kFields = 6;
   RegionGrid grid;
@@ -222,6 +294,11 @@ Value MeansOf(Value images, Value regions, Bins bins) {
 
 Value GroupedBinMeans(Value images, Value regions, RegionGrid grid) {
   return MeansOf(images, regions, GroupedBins{grid});
+}
+
+Value SampledBinMeans(Value images, Value regions, RegionGrid grid, int64_t samples,
+                      bool is_pixel_centered) {
+  return MeansOf(images, regions, SampledBins{grid, samples, is_pixel_centered});
 }
 
 Value RotatedBinMeans(Value images, Value regions, RegionGrid grid, int64_t samples) {

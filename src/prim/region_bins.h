@@ -12,6 +12,13 @@ namespace sennit {
 // pixel that it touches.
 Value GroupedBinMeans(Value images, Value regions, RegionGrid grid);
 
+// `images` is (batch, rows, columns, height, width, channels), where each bin reads an image of its
+// own, or has one row and column for all. A region is (image, left, top, right, bottom). A bin has
+// `samples` bilinear samples along each axis or, if that is not positive, one for each pixel. If
+// `is_pixel_centered`, pixel i lies at i + 0.5.
+Value SampledBinMeans(Value images, Value regions, RegionGrid grid, int64_t samples,
+                      bool is_pixel_centered);
+
 // `images` is (batch, height, width, channels). A region is (image, x, y, width, height, degrees),
 // about its center. A bin has `samples` bilinear samples along each axis or, if that is not
 // positive, one for each pixel.

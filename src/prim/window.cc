@@ -4,6 +4,13 @@
 
 namespace sennit {
 
+Axes ChannelsToLast(size_t rank) {
+  Axes order{0};
+  for (size_t axis = 2; axis < rank; ++axis) order.push_back(axis);
+  order.push_back(1);
+  return order;
+}
+
 WindowWalk::WindowWalk(const Window& window, bool merge_taps)
     : merge_taps_(merge_taps && window.dilation.back() == 1) {
   for (size_t i = 0; i < window.input.size(); ++i) {

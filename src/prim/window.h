@@ -29,6 +29,9 @@ struct Window {
   }
 };
 
+// The order that transposes (batch, channels, spatial...) to channels-last.
+Axes ChannelsToLast(size_t rank);
+
 inline std::string format_as(const Window& w) {
   return fmt::format("{} to {} kernel {} stride {} dilation {} padding {}", w.input, w.output,
                      w.kernel, w.stride, w.dilation, w.padding);
