@@ -361,7 +361,11 @@ bool Engine::IsFuller(size_t divisor) const {
 void Engine::Report(const FailurePtr& failure) {
   if (failure->reported_at == kNever) {
     failure->reported_at = ++clock_;
-    std::erase(unreported_, failure);
+    // Earlier ones that say the same, and that no array carries any more, would add nothing.
+    std::erase_if(unreported_, [&](const FailurePtr& other) {
+      return other == failure || (other.use_count() == 1 && other->time < failure->time &&
+                                  std::string_view(other->error.what()) == failure->error.what());
+    });
   }
   throw Error(failure->error.what(), failure->error.kind());
 }

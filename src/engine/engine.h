@@ -88,7 +88,8 @@ class Engine {
   // or will never start, so `work` may refer to the caller's stack.
   void RunAndWait(const Access& access, FunctionRef<void()> work);
 
-  // Waits for all tasks pushed so far, throws the oldest unreported error and drops the rest.
+  // Waits for all tasks pushed so far, throws the oldest unreported error and drops the rest. An
+  // error that no variable carries counts as reported once a later one with its text has been.
   void WaitForAll();
 
   // Finishes pending work and makes later pushes synchronous, so that no thread is inside a

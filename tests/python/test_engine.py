@@ -83,6 +83,22 @@ def test_waitall_reports_dropped_arrays_and_clears_every_error():
     nd.waitall()
 
 
+def test_a_raised_error_stands_for_earlier_like_ones_that_no_array_carries():
+    failing()
+    kept = failing()
+    with pytest.raises(mx.MXNetError):
+        failing().asnumpy()
+    with pytest.raises(mx.MXNetError):
+        kept.asnumpy()
+    nd.waitall()
+
+    nd.take(nd.ones((1, 1)), nd.array([1]), mode="raise")
+    with pytest.raises(mx.MXNetError, match="_random_normal"):
+        failing().asnumpy()
+    with pytest.raises(mx.MXNetError, match="take"):
+        nd.waitall()
+
+
 def test_an_error_flows_into_gradients():
     x = leaf(np.ones(4))
     with autograd.record():
