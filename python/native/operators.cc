@@ -21,7 +21,7 @@ std::string_view TextIn(nb::handle string) {
   return {text, static_cast<size_t>(size)};
 }
 
-// As `str` gives it, except that the items of a sequence are not shown by their `repr`.
+// As `str` gives it, except that only the strings in a sequence are shown by their `repr`.
 void AppendText(nb::handle value, std::string& text) {
   const bool is_tuple = PyTuple_Check(value.ptr());
   if (int64_t integer = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, integer)) {
@@ -34,7 +34,7 @@ void AppendText(nb::handle value, std::string& text) {
       if (PyLong_CheckExact(item.ptr())) {
         AppendText(item, text);
       } else {
-        text += TextIn(nb::str(item));
+        text += TextIn(PyUnicode_Check(item.ptr()) ? nb::repr(nb::str(item)) : nb::str(item));
       }
     }
     text += !is_tuple ? "]" : count == 1 ? ",)" : ")";
@@ -109,6 +109,15 @@ struct Arguments {
   nb::handle out = Py_None;
 };
 
+// MXNet never looks at what is given to an operator without settings, and programs rely on that.
+bool IsPassedOver(const Operator& op, std::string_view name) {
+  if (!op.schema.attributes().empty() || IsAnnotation(name)) return false;
+  const std::string message =
+      fmt::format("{} takes no settings, so '{}' has no effect", op.name, name);
+  if (PyErr_WarnEx(PyExc_UserWarning, message.c_str(), 2) != 0) throw nb::python_error();
+  return true;
+}
+
 nb::object CallOnArrays(const Operator& op, const nb::tuple& args, const nb::dict& kwargs) {
   const Arguments arguments(op, args, kwargs);
   SmallVector<Tensor*, 6> inputs;
@@ -125,6 +134,8 @@ nb::object CallOnArrays(const Operator& op, const nb::tuple& args, const nb::dic
   OperatorCall call(op);
   if (inputs.empty()) call.On(ContextFrom(Package().current_context()));
   for (const auto& [name, value] : arguments.settings) {
+    // A misspelt input is still refused.
+    if (TensorIn(value) == nullptr && IsPassedOver(op, name)) continue;
     const std::optional<double> number = op.scalars.empty() ? std::nullopt : NumberIn(value);
     if (!number || !call.SetScalar(name, *number)) call.Set(name, SettingText(name, value));
   }
@@ -136,7 +147,7 @@ nb::object CallOnArrays(const Operator& op, const nb::tuple& args, const nb::dic
   return targets.empty() ? WrapResults(std::move(results)) : nb::borrow(arguments.out);
 }
 
-nb::object CallOnSymbols(const Operator& op, std::string name, const Attributes& annotations,
+nb::object CallOnSymbols(const Operator& op, std::string name, Attributes annotations,
                          const nb::tuple& args, const nb::dict& kwargs) {
   const Arguments arguments(op, args, kwargs);
   Require(arguments.out.is_none(), "{}: a symbol cannot be written to `out`", op.name);
@@ -162,6 +173,8 @@ nb::object CallOnSymbols(const Operator& op, std::string name, const Attributes&
   for (const auto& [key, value] : arguments.settings) {
     if (is_symbol(value)) {
       named[std::string(key)] = symbol_in(value);
+    } else if (std::ranges::count(kBareAnnotations, key) == 0 && IsPassedOver(op, key)) {
+      annotations[std::string(key)] = SettingText(key, value);
     } else {
       settings[std::string(key)] = SettingText(key, value);
     }

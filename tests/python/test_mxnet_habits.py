@@ -150,3 +150,20 @@ def test_a_node_can_be_applied_to_other_inputs():
     assert again.list_attr() == dense.list_attr()
     joined = sym.concat(X, X * 2, dim=0)._gen_atomic_symbol()(X + 1, X)
     assert_equal(joined.eval(x=nd.ones(1))[0], [2, 1])
+
+
+def test_an_operator_without_settings_warns_of_any():
+    with pytest.warns(UserWarning, match="broadcast_maximum.*'axis'") as caught:
+        greater = nd.broadcast_maximum(nd.array([1, 4]), nd.array([3]), axis=1)
+    assert caught[0].filename == __file__
+    assert_equal(greater, [3, 4])
+    with pytest.warns(UserWarning, match="relu.*'axis'") as caught:
+        graph = sym.relu(X, axis=1, lr_mult=2)
+    assert (len(caught), graph.attr("axis"), graph.attr("lr_mult")) == (1, "1", "2")
+    assert_equal(sym.load_json(graph.tojson()).eval(x=nd.array([-1, 2]))[0], [0, 2])
+
+
+def test_a_misspelt_input_is_no_setting():
+    for F, x in ((nd, nd.ones(1)), (sym, X)):
+        with pytest.raises(mx.MXNetError, match="date"):
+            F.relu(x, date=x)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from mxnet._core import find_operator
 
 from . import expected
 from .families import RECORDS
@@ -41,8 +42,6 @@ def test_out_of_another_shape(record):
 
 
 def declared_attributes(record):
-    from mxnet._core import find_operator
-
     # A variadic operator's function counts its inputs for the caller.
     return [each for each in find_operator(record.name).attributes if each.name != "num_args"]
 
@@ -55,7 +54,8 @@ def test_bad_attributes(record):
     faults = [(each.name, {**good, each.name: "?!"}) for each in declared if each.name not in TEXTS]
     for name in (each.name for each in declared if each.default is None):
         faults.append((name, {key: value for key, value in good.items() if key != name}))
-    faults.append(("no_such_attribute", {**good, "no_such_attribute": 1}))
+    if find_operator(record.name).attributes:
+        faults.append(("no_such_attribute", {**good, "no_such_attribute": 1}))
 
     for name, attributes in faults:
         with refused(case) as raised:
