@@ -182,7 +182,7 @@ class Function:
         found = [_form(each) for each in gradients]
         if found != inputs:
             raise _core.MXNetError(f"{name} returned gradients of {found} for inputs of {inputs}")
-        return gradients
+        return [each.copy() for each in gradients]  # `backward` may use its arrays again.
 
 
 def _form(array: Any) -> tuple[Any, ...]:

@@ -103,8 +103,15 @@ class Executor:
         return self
 
     def debug_str(self) -> str:
-        """The bound graph as text for people."""
-        return self._symbol.debug_str()
+        """The bound graph as text, and the memory that it holds unless it runs in stages."""
+        text: str = self._symbol.debug_str()
+        if (held := self._executor.held_bytes()) is None:
+            return text
+        # Programs that compare memory plans take the number from the last line but one.
+        return (
+            f"{text.rstrip()}\nTotal {held >> 20} MB allocated\n"
+            "for outputs and saved values; each pass borrows more while it runs\n"
+        )
 
     def reshape(
         self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any

@@ -1,14 +1,17 @@
 """Operators written in Python, for `mx.nd.Custom` and `mx.sym.Custom`.
 
-Their methods run on the thread that calls the operator or the backward pass.
+Their methods run on the thread that calls the operator or the backward pass. `import *` also
+brings what a monitor's callback needs to read its arguments, as programs expect.
 """
 
+import ctypes  # noqa: F401
 import itertools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from . import _core, _custom, ndarray, symbol
+from .base import NDArrayHandle, py_str  # noqa: F401
 from .context import Context
 from .ndarray import NDArray
 
@@ -39,7 +42,9 @@ class CustomOp:
         if req in ("write", "inplace"):
             dst[:] = src
         elif req == "add":
-            dst[:] = dst + (src if isinstance(src, NDArray) else ndarray.array(src, dst.context))
+            addend = ndarray.zeros_like(dst)
+            addend[:] = src  # Converts and broadcasts, as writing does.
+            dst[:] = dst + addend
         elif req != "null":
             raise ValueError(f"req must be 'write', 'inplace', 'add' or 'null', not {req!r}")
 

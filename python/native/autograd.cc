@@ -1,4 +1,5 @@
 // The tape, and the two ways of running a symbol: CachedOp and Executor.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
@@ -46,8 +47,11 @@ class FunctionNode final : public TapeNode {
   std::vector<Tensor> Pull(std::span<Tensor> cotangents,
                            std::span<const NDArray> /*targets*/) override {
     nb::list arguments;
-    for (const Tensor& cotangent : cotangents)
-      arguments.append(cotangent.array ? Wrap(cotangent) : nb::none());
+    // Copies, since the function may change them and other nodes may have the same arrays.
+    for (const Tensor& cotangent : cotangents) {
+      arguments.append(cotangent.array ? Wrap(CopyOf(cotangent, cotangent.array.context()))
+                                       : nb::none());
+    }
     const nb::object pull = nb::borrow(static_cast<PyObject*>(pull_.get()));
     return Collected(nb::list(pull(arguments)), "a gradient", true);
   }
@@ -175,6 +179,7 @@ void BindGraphs(nb::module_& m) {
              executor.SetMonitor(MonitorOf(std::move(report), shows_inputs, true));
            })
       .def("has_fixed_outputs", &Executor::has_fixed_outputs)
+      .def("held_bytes", &Executor::HeldBytes)
       .def("outputs",
            [](const Executor& executor) {
              nb::list outputs;

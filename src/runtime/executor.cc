@@ -115,6 +115,18 @@ void Executor::Backward(std::span<const Tensor> head_gradients) {
   sennit::Backward(heads_, gradients, {.retain_graph = true});
 }
 
+std::optional<size_t> Executor::HeldBytes() {
+  if (graph_.is_staged()) return std::nullopt;
+  std::vector<bool> wanted;
+  for (const Tensor& input : inputs_) wanted.push_back(input.entry.is_live());
+  const bool trains = std::ranges::count(wanted, true) > 0;
+  const std::shared_ptr<const Program> program = graph_.Compile(input_refs_, context_, trains);
+  const Program& forward = trains ? program->DerivativeFor(wanted).forward() : *program;
+  size_t bytes = 0;
+  for (const ArraySpec& spec : forward.outputs()) bytes += ByteSize(spec.shape, spec.dtype);
+  return bytes;
+}
+
 bool Executor::IgnoresItsGradient(size_t output) const {
   const TapeEntry& entry = heads_[output].entry;
   return !entry.node->ReadsCotangent(entry.index);

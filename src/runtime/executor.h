@@ -35,6 +35,10 @@ class Executor {
   // outputs that ignore them, such as losses, may have any shape, and may be missing at the end.
   void Backward(std::span<const Tensor> head_gradients);
 
+  // The size of the outputs and of what a forward pass saves for the backward pass. That of a
+  // staged graph is not known ahead.
+  std::optional<size_t> HeldBytes();
+
  private:
   std::vector<ArraySpec> OutputSpecs();
   void Run(Modes modes, bool into_outputs);

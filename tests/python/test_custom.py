@@ -190,3 +190,47 @@ def test_older_interfaces(base):
     assert_equal(executor.forward(True, x=nd.array([2, 3]))[0], [4, 9])
     executor.backward(nd.array([1, 10]))
     assert_equal(executor.grad_dict["x"], [4, 60])
+
+
+class Flip(mx.operator.CustomOp):
+    def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+        out_grad[0] *= -1
+        self.assign(in_grad[0], req[0], out_grad[0])
+
+
+@mx.operator.register("flip")
+class FlipProp(mx.operator.CustomOpProp):
+    def __init__(self, **settings):
+        super().__init__()
+        FlipProp.settings = settings
+
+    def create_operator(self, ctx, in_shapes, in_dtypes):
+        return Flip()
+
+
+def test_changing_a_gradient_in_place_harms_no_other():
+    first, second, head = leaf([1.0]), leaf([1.0]), nd.ones(1)
+    with autograd.record():
+        total = nd.elemwise_add(second * 2, nd.Custom(first, op_type="flip"))
+    total.backward(head)
+    assert [each.asscalar() for each in (first.grad, second.grad, head)] == [-1, 2, 1]
+
+
+@pytest.mark.parametrize(("F", "data"), [(nd, lambda: nd.ones(1)), (sym, lambda: sym.var("x"))])
+def test_settings_can_be_evaluated(F, data):
+    F.Custom(data(), op_type="flip", names=("a", "b c"), mixed=[np.float32(1.5), "x"], word="y")
+    assert FlipProp.settings == {"names": "('a', 'b c')", "mixed": "[1.5, 'x']", "word": "y"}
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "int32"])
+def test_adding_takes_what_writing_takes(dtype):
+    total = nd.ones(2, dtype=dtype)
+    for source in (2, np.array([1, 2]), nd.array([10, 20])):
+        mx.operator.CustomOp().assign(total, "add", source)
+    assert total.asnumpy().tolist() == [14, 25]
+
+
+def test_the_module_exports_what_a_monitor_needs():
+    names = {}
+    exec("from mxnet.operator import *", names)
+    assert {"ctypes", "NDArrayHandle", "NDArray", "py_str"} <= names.keys()

@@ -211,3 +211,13 @@ def test_one_cached_op_serves_several_threads():
             assert_close(op(nd.array(x), shared), np.maximum(x @ weight, 0) + 1)
 
     in_threads(predict)
+
+
+def test_debug_str_totals_the_memory_that_is_held():
+    def mebibytes(graph, grad_req="write"):
+        run = graph.simple_bind(mx.cpu(), grad_req, a=(512, 512))
+        return int(run.debug_str().split("\n")[-3].split()[1])
+
+    chain = sym.dot(sym.dot(sym.dot(A, A), A), A)
+    assert mebibytes(chain) == 3
+    assert mebibytes(chain, "null") == mebibytes(sym.stop_gradient(chain)) == 1

@@ -86,3 +86,22 @@ def test_second_derivatives_and_second_calls_are_refused():
             autograd.grad(y, x, create_graph=True)
     with pytest.raises(AssertionError, match="make a new one"):
         function(x)
+
+
+def test_backward_may_reuse_the_array_that_it_returns():
+    buffer = nd.zeros(1)
+
+    class Buffered(autograd.Function):
+        def forward(self, x):
+            return x.copy()
+
+        def backward(self, gradient):
+            return gradient.copyto(buffer)
+
+    a, b = nd.ones(1), nd.ones(1)
+    a.attach_grad()
+    b.attach_grad()
+    with autograd.record():
+        total = Buffered()(a) * 2 + Buffered()(b) * 3
+    total.backward()
+    assert (a.grad.asscalar(), b.grad.asscalar()) == (2, 3)
