@@ -369,7 +369,6 @@ def _optimizers() -> None:
     update("rmsprop_update", single, single, single)
     update("rmspropalex_update", single, signed(*SQUARE), square_mean, single, single, epsilon=1e-2)
     update("ftml_update", single, single, single, single, single, t=5)
-    update("_contrib_group_adagrad_update", single, single, COLUMN)
     norms = Input((1,)), Input((1,))
     forward("lamb_update_phase1", single, single, single, single, t=5, wd=0.01)
     forward("mp_lamb_update_phase1", half, half, single, single, single, t=5, wd=0.01)

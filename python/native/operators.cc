@@ -124,8 +124,10 @@ nb::object CallOnArrays(const Operator& op, const nb::tuple& args, const nb::dic
   for (size_t i = 0; i < arguments.inputs.size(); ++i) {
     const nb::handle input = arguments.inputs[i];
     if (input.is_none() && !op.is_variadic) continue;
-    if (inputs.size() < i)
-      Fail("{}: the input {} is missing", op.name, op.inputs[inputs.size()].name);
+    for (size_t earlier = 0; inputs.size() < i && earlier < i; ++earlier) {
+      if (arguments.inputs[earlier].is_none() && !op.inputs[earlier].is_present)
+        Fail("{}: the input {} is missing", op.name, op.inputs[earlier].name);
+    }
     Tensor* tensor = TensorIn(input);
     inputs.push_back(tensor != nullptr
                          ? tensor

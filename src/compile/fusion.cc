@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <map>
 
 #include "compile/passes.h"
-#include "prim/map.h"
+#include "prim/map_group.h"
 
 namespace sennit {
 namespace {
@@ -47,6 +48,12 @@ class MergedMap {
     return b.Apply(std::make_shared<Map>(std::move(program_), extent_), inputs_);
   }
 
+  std::vector<Value> Finish(Builder& b, Dims shape, std::vector<size_t> results) && {
+    return b.ApplyAll(
+        std::make_shared<MapGroup>(Map(std::move(program_), std::move(shape)), std::move(results)),
+        inputs_);
+  }
+
  private:
   std::vector<Instruction> program_;
   Dims extent_;
@@ -54,7 +61,94 @@ class MergedMap {
   std::vector<size_t> loads_;
 };
 
+// Copies a graph, holding Maps back for as long as later ones may join them.
+class Grouping {
+ public:
+  explicit Grouping(const Graph& graph)
+      : graph_(graph), copies_(graph.types.size()), uses_(graph.CountUses()) {
+    for (const ValueId input : graph.inputs) copies_[input] = b_.Input(graph.types[input]);
+  }
+
+  Graph Run() {
+    for (const Graph::Node& node : graph_.nodes) {
+      const bool is_map = node.As<Map>() != nullptr;
+      if (!held_.empty() && !(is_map && CanJoin(node))) {
+        // Small nodes, such as those for an optimizer's coefficients, may overtake the group.
+        if (SizeOf(node.outputs[0]) < SizeOf(held_[0]->outputs[0]) && !NeedsHeld(node) &&
+            std::ranges::all_of(node.inputs, [&](ValueId input) { return SizeOf(input) == 1; })) {
+          Copy(node);
+          continue;
+        }
+        Release();
+      }
+      is_map ? held_.push_back(&node) : Copy(node);
+    }
+    Release();
+    return FinishCopy(graph_, b_, [&](ValueId value) { return copies_[value]; });
+  }
+
+ private:
+  int64_t SizeOf(ValueId value) const { return Product(graph_.types[value].shape).value(); }
+
+  bool NeedsHeld(const Graph::Node& node) const {
+    return std::ranges::any_of(node.inputs, [&](ValueId input) { return !copies_[input]; });
+  }
+
+  bool CanJoin(const Graph::Node& node) const {
+    const Dims& shape = graph_.types[node.outputs[0]].shape;
+    size_t instructions = node.As<Map>()->program().size();
+    bool shares = NeedsHeld(node);
+    for (const Graph::Node* other : held_) {
+      instructions += other->As<Map>()->program().size();
+      for (const ValueId input : other->inputs)
+        shares |= graph_.types[input].shape == shape && std::ranges::count(node.inputs, input) > 0;
+    }
+    return shares && instructions <= 2 * kMaxInstructions &&
+           shape == graph_.types[held_[0]->outputs[0]].shape;
+  }
+
+  void Copy(const Graph::Node& node) {
+    std::vector<Value> inputs;
+    for (const ValueId input : node.inputs) inputs.push_back(copies_[input]);
+    b_.SetLabel(node.label);
+    const std::vector<Value> outputs = b_.ApplyAll(node.primitive, inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) copies_[node.outputs[i]] = outputs[i];
+  }
+
+  void Release() {
+    const std::vector<const Graph::Node*> nodes = std::exchange(held_, {});
+    if (nodes.size() == 1) Copy(*nodes[0]);
+    if (nodes.size() <= 1) return;
+    MergedMap merged;
+    std::map<ValueId, size_t> made;
+    for (const Graph::Node* node : nodes) {
+      std::vector<size_t> positions;
+      for (const ValueId input : node->inputs) {
+        positions.push_back(made.contains(input) ? made[input] : merged.Load(copies_[input]));
+        --uses_[input];
+      }
+      made[node->outputs[0]] = merged.Append(*node->As<Map>(), positions);
+    }
+    std::erase_if(made, [&](const auto& item) { return uses_[item.first] == 0; });
+    std::vector<size_t> results;
+    for (const auto& [value, position] : made) results.push_back(position);
+    b_.SetLabel(nodes.back()->label);
+    const std::vector<Value> outputs =
+        std::move(merged).Finish(b_, graph_.types[nodes[0]->outputs[0]].shape, std::move(results));
+    auto output = outputs.begin();
+    for (const auto& [value, position] : made) copies_[value] = *output++;
+  }
+
+  const Graph& graph_;
+  Builder b_;
+  std::vector<Value> copies_;  // By value. Those of the held nodes are empty.
+  std::vector<int> uses_;      // By value, less those within the groups so far.
+  std::vector<const Graph::Node*> held_;
+};
+
 }  // namespace
+
+Graph GroupMaps(const Graph& graph) { return Grouping(graph).Run(); }
 
 Graph FuseMaps(const Graph& graph) {
   const std::vector<int> uses = graph.CountUses();

@@ -111,7 +111,9 @@ class Placement {
 
   bool MayOverwrite(size_t step, Cell read, Cell written) const {
     const Dataflow::Step& s = flow_.steps[step];
-    return written == s.writes[0] && flow_.bytes[read] == flow_.bytes[written] &&
+    const Cell* overwriters = s.writes.begin() + s.num_overwriters;
+    return std::find(s.writes.begin(), overwriters, written) != overwriters &&
+           flow_.bytes[read] == flow_.bytes[written] &&
            std::ranges::count(s.overwritable, read) == std::ranges::count(s.reads, read);
   }
 

@@ -34,8 +34,9 @@ struct Dataflow {
   struct Step {
     SmallVector<Cell, 4> reads;
     SmallVector<Cell, 2> writes;
-    SmallVector<Cell, 4> overwritable =
-        {};  // The reads that may share memory with the first write.
+    // The reads that may share memory with one of the first `num_overwriters` writes.
+    SmallVector<Cell, 4> overwritable = {};
+    size_t num_overwriters = 1;
   };
 
   // A cell whose contents must end up in an input or an output.

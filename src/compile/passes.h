@@ -22,6 +22,10 @@ Graph AttachEpilogues(const Graph& graph, const std::vector<bool>& parameters);
 // Merges chains of Maps, so that their intermediate values stay in the cache.
 Graph FuseMaps(const Graph& graph);
 
+// Merges neighbouring Maps that share operands, such as an optimizer's, into one with several
+// results. It follows FuseMaps.
+Graph GroupMaps(const Graph& graph);
+
 // Copies a graph node by node. `replace` gets each old node and its new inputs, and returns its
 // new output, or nothing to keep the node.
 Graph Rewrite(const Graph& graph, FunctionRef<Value(Builder&, const Graph::Node&, Values)> replace);

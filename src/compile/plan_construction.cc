@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "compile/passes.h"
 #include "compile/plan.h"
+#include "prim/map_group.h"
 #include "prim/movement.h"
 
 namespace sennit {
@@ -178,6 +179,7 @@ class Plan::Construction {
       step.reads.push_back(cell);
     }
     for (const size_t input : kernel.overwritable) step.overwritable.push_back(step.reads[input]);
+    if (node.As<MapGroup>() != nullptr) step.num_overwriters = node.outputs.size();
     for (const ValueId output : node.outputs)
       step.writes.push_back(cells_[output] = NewCell(SpecOf(graph_.types[output]).bytes()));
     if (kernel.scratch_bytes > 0) step.writes.push_back(NewCell(kernel.scratch_bytes));

@@ -40,7 +40,7 @@ const Plan& Program::PlanFor(const Aliasing& aliasing) const {
   }
   Graph graph = Decompose(graph_);
   if (!IsDisabled("epilogues")) graph = AttachEpilogues(graph, parameters_);
-  if (!IsDisabled("fusion")) graph = FuseMaps(graph);
+  if (!IsDisabled("fusion")) graph = GroupMaps(FuseMaps(graph));
   return plans_.emplace_back(aliasing, Plan(graph, DeviceFor(context_), parameters_, aliasing))
       .second;
 }

@@ -49,9 +49,8 @@ struct EyeAttrs : SourceAttrs {
 };
 
 Value LowerEye(OpBuilder& b, const EyeAttrs& a, Values /*in*/) {
-  const Value row = Reshape(Iota(b, a.rows), {a.rows, 1});
-  const Value column = Iota(b, a.columns > 0 ? a.columns : a.rows);
-  return Cast(Call<fn::Equal>(column - row, static_cast<double>(a.k)), a.ResultType());
+  return OneHot(Iota(b, a.rows) + static_cast<double>(a.k), a.columns > 0 ? a.columns : a.rows,
+                a.ResultType(), {1}, {0});
 }
 
 struct SpacingAttrs : SourceAttrs {
@@ -114,7 +113,7 @@ const OperatorFamily kFamily([] {
   Source<EyeAttrs>("_eye", "A matrix of zeros with ones on one diagonal.").Lower(LowerEye);
   Source<SpacingAttrs>("_linspace", "A given number of evenly spaced values.")
       .Lower([](OpBuilder& b, const SpacingAttrs& a, Values /*in*/) {
-        return Cast(EvenlySpaced(b, a.start, a.stop, a.num, a.endpoint), a.ResultType());
+        return EvenlySpaced(b, a.ResultType(), a.start, a.stop, a.num, a.endpoint);
       });
   Source<SourceAttrs>("_ones", "An array of ones.")
       .Lower([](OpBuilder& b, const SourceAttrs& a, Values /*in*/) {

@@ -80,11 +80,11 @@ struct OneHotAttrs {
   }
 };
 
-Value LowerOneHot(OpBuilder& b, const OneHotAttrs& a, Values in) {
+Value LowerOneHot(OpBuilder& /*b*/, const OneHotAttrs& a, Values in) {
   Dims shape = in[0].shape();
-  shape.push_back(1);
-  const Value hot = Call<fn::Equal>(Reshape(Cast(in[0], DType::kInt64), shape), Iota(b, a.depth));
-  return Call<fn::Select>(Cast(hot, a.dtype), a.on_value, a.off_value);
+  const Value positions = Reshape(Cast(in[0], DType::kInt64), {Product(shape)});
+  shape.push_back(a.depth);
+  return Reshape(OneHot(positions, a.depth, a.dtype, a.on_value, a.off_value), shape);
 }
 
 Value LowerBatchTake(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {

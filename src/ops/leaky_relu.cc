@@ -3,6 +3,7 @@
 
 #include "ops/define.h"
 #include "ops/layers.h"
+#include "prim/derivative.h"
 #include "prim/map.h"
 #include "prim/random.h"
 
@@ -60,23 +61,47 @@ Value RandomSlopes(OpBuilder& b, const LeakyAttrs& a, const Type& type) {
          a.lower_bound;
 }
 
+Value IsPositive(Value x) { return Call<fn::Less>(0, x); }
+Value Sloped(Value x, Operand slope) { return Call<fn::Select>(IsPositive(x), x, x * slope); }
+
+Value Leaky(Value x, double slope) {
+  if (slope <= 0 || slope > 1) return Sloped(x, slope);
+  return WithDerivative(Call<fn::Maximum>(x * slope, x), x, fmt::format("leaky {}", slope),
+                        [slope](Value dy, Value /*x*/, Value y) {
+                          return Call<fn::Select>(IsPositive(y), dy, dy * slope);
+                        });
+}
+
+Value Levelled(Value x, double depth) {
+  const Value below = Call<fn::Expm1>(x);
+  const Value result = Call<fn::Select>(IsPositive(x), x, depth == 1 ? below : below * depth);
+  return WithDerivative(result, x, fmt::format("elu {}", depth),
+                        [depth](Value dy, Value v, Value y) {
+                          return dy * Call<fn::Select>(IsPositive(depth > 0 ? y : v), 1, y + depth);
+                        });
+}
+
+Value NormalDistribution(Value x) {
+  return Call<fn::Erf>(x * (1 / std::numbers::sqrt2)) * 0.5 + 0.5;
+}
+
+Value Gelu(Value x) {
+  return WithDerivative(x * NormalDistribution(x), x, "gelu", [](Value dy, Value v, Value /*y*/) {
+    constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+    return dy * (NormalDistribution(v) + v * kPeak * Call<fn::Exp>(v * v * -0.5));
+  });
+}
+
 std::vector<Value> LowerLeaky(OpBuilder& b, const LeakyAttrs& a, Values in) {
   const Value x = WideFloats(in[0]);
   const auto narrow = [&](Value y) { return Cast(y, in[0].dtype()); };
-  const Value positive = Call<fn::Less>(0, x);
-  const auto sloped = [&](Operand slope) { return Call<fn::Select>(positive, x, x * slope); };
-  // The exponential never sees a positive number, whose overflow would spoil the gradient.
-  const auto levelled = [&](double depth) {
-    return Call<fn::Select>(positive, x, Call<fn::Expm1>(Call<fn::Select>(positive, 0, x)) * depth);
-  };
-  if (a.act_type == "leaky") return {narrow(sloped(a.slope))};
-  if (a.act_type == "prelu") return {narrow(sloped(LearnedSlopes(in[1], x)))};
-  if (a.act_type == "elu") return {narrow(levelled(a.slope))};
-  if (a.act_type == "selu") return {narrow(levelled(kSeluAlpha) * kSeluScale)};
-  if (a.act_type == "gelu")
-    return {narrow(x * 0.5 * (1 + Call<fn::Erf>(x * (1 / std::numbers::sqrt2))))};
+  if (a.act_type == "leaky") return {narrow(Leaky(x, a.slope))};
+  if (a.act_type == "prelu") return {narrow(Sloped(x, LearnedSlopes(in[1], x)))};
+  if (a.act_type == "elu") return {narrow(Levelled(x, a.slope))};
+  if (a.act_type == "selu") return {narrow(Levelled(x, kSeluAlpha) * kSeluScale)};
+  if (a.act_type == "gelu") return {narrow(Gelu(x))};
   const Value slopes = RandomSlopes(b, a, x.type());
-  return {narrow(sloped(slopes)), narrow(slopes)};
+  return {narrow(Sloped(x, slopes)), narrow(slopes)};
 }
 
 const OperatorFamily kFamily([] {

@@ -132,8 +132,7 @@ Value EvenEdges(Builder& b, int64_t bins, const std::string& range, DType dtype)
   Require(ends.size() == 2 && ends[0] <= ends[1] && std::isfinite(ends[1] - ends[0]),
           "the range {} is not two finite numbers in ascending order", ends);
   const double margin = ends[0] == ends[1] ? 0.5 : 0;
-  return Cast(EvenlySpaced(b, ends[0] - margin, ends[1] + margin, CheckedAdd(bins, 1), true),
-              dtype);
+  return EvenlySpaced(b, dtype, ends[0] - margin, ends[1] + margin, CheckedAdd(bins, 1), true);
 }
 
 std::vector<Value> LowerHistogram(OpBuilder& b, const HistogramAttrs& a, Values in) {

@@ -56,7 +56,7 @@ struct FillSliceAttrs : SliceAttrs {
 
 Value LowerFillSlice(OpBuilder& b, const FillSliceAttrs& a, Values in) {
   const Ranges ranges = a.RangesIn(in[0].shape());
-  return ReplaceSlice(in[0], ranges, Full(b, {in[0].dtype(), CountsOf(ranges)}, a.scalar));
+  return ReplaceSlice(in[0], ranges, Full(b, {in[0].dtype(), {}}, a.scalar));
 }
 
 struct SliceAxisAttrs {

@@ -1,5 +1,6 @@
 // Functions of one array, element by element.
 #include "ops/define.h"
+#include "prim/derivative.h"
 #include "prim/map.h"
 #include "prim/markers.h"
 
@@ -37,7 +38,11 @@ Value ReluKeepingNan(Value x) {
 }
 
 Value Softsign(Value x) {
-  return InFloats(x, [](Value v) { return v / (1 + Call<fn::Abs>(v)); });
+  return InFloats(x, [](Value wide) {
+    const auto divisor = [](Value v) { return 1 + Call<fn::Abs>(v); };
+    return WithDerivative(wide / divisor(wide), wide, "softsign",
+                          [=](Value dy, Value v, Value) { return dy / (divisor(v) * divisor(v)); });
+  });
 }
 
 struct ActivationAttrs {
@@ -205,7 +210,11 @@ const OperatorFamily kLearning([] {
   Define<QuadraticAttrs>("_contrib_quadratic", "a * x**2 + b * x + c for each element.")
       .Shapes(kAllAlike)
       .Lower([](OpBuilder& /*b*/, const QuadraticAttrs& q, Values in) {
-        return InFloats(in[0], [&](Value x) { return (q.a * x + q.b) * x + q.c; });
+        return InFloats(in[0], [&](Value x) {
+          return WithDerivative(
+              (q.a * x + q.b) * x + q.c, x, fmt::format("quadratic {} {}", q.a.value, q.b.value),
+              [q](Value dy, Value v, Value /*y*/) { return dy * (q.a * (v + v) + q.b); });
+        });
       });
   Define<GradientFactorAttrs>("_contrib_gradientmultiplier",
                               "A copy whose gradient is multiplied by a number.")

@@ -6,29 +6,53 @@
 
 #include "base/thread_pool.h"
 #include "prim/map.h"
+#include "prim/movement.h"
 
 namespace sennit {
 namespace {
 
+// start + i * step, in float64 for a floating-point type. Integers only count.
 class Counting final : public Primitive {
  public:
-  explicit Counting(Dim count) : count_(std::move(count)) {}
+  explicit Counting(Type type, double start = 0, double step = 1)
+      : type_(std::move(type)), start_(start), step_(step) {}
 
-  std::string Describe() const override { return fmt::format("iota {}", count_); }
-  std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override {
-    return {{DType::kInt64, {count_}}};
+  std::string Describe() const override {
+    return fmt::format("iota {} from {} by {}", type_, start_, step_);
   }
+  std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {type_}; }
   Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
     return {};
   }
-  Kernel PortableKernel(const Signature& /*signature*/) const override {
-    return {[count = count_.value()](const KernelArgs& args) {
-      std::iota(args.Out<int64_t>(0), args.Out<int64_t>(0) + count, int64_t{0});
-    }};
+  Kernel PortableKernel(const Signature& signature) const override {
+    return WithComputeType(type_.dtype, [&]<class T>(T /*zero*/) -> Kernel {
+      return {[count = signature.outputs[0].size(), start = start_,
+               step = step_](const KernelArgs& args) {
+        ParallelFor(count, GrainFor(1), [&](int64_t begin, int64_t end) {
+          Count(args.Out<T>(0), begin, end, start, step);
+        });
+      }};
+    });
   }
 
  private:
-  Dim count_;
+  template <class T>
+  static void Count(T* out, int64_t begin, int64_t end, double start, double step) {
+    if constexpr (std::is_integral_v<T>) {
+      std::iota(out + begin, out + end, begin);
+    } else {
+      constexpr int64_t kRun = 1 << 20;  // Every instruction set converts vectors of int32.
+      for (int64_t first = begin; first < end; first += kRun) {
+        const auto length = static_cast<int32_t>(std::min(kRun, end - first));
+        for (int32_t i = 0; i < length; ++i)
+          out[first + i] = static_cast<T>(start + (static_cast<double>(first) + i) * step);
+      }
+    }
+  }
+
+  Type type_;
+  double start_;
+  double step_;
 };
 
 class Flattening final : public Primitive {
@@ -73,22 +97,36 @@ class IndexWalk {
   int64_t rows() const { return indices_[1]; }
   int64_t inner() const { return split_.inner; }
 
-  // Calls visit(offset in the indexed array, offset in the gathered one, elements) for each run.
+  // Calls visit(offset in the indexed array, offset in the gathered one, elements) for each run in
+  // these rows, which are numbered through all planes.
   template <class Visit>
-  void Row(const int64_t* indices, int64_t outer, int64_t row, Visit visit) const {
-    const int64_t* line = indices + ((indices_[0] == 1 ? 0 : outer) * rows() + row) * indices_[2];
-    const int64_t run = indices_[2] == 1 ? inner() : 1;
-    for (int64_t i = 0; i < indices_[2]; ++i) {
-      if (line[i] < 0 || line[i] >= split_.length) {
-        FailIndex("index {} is out of range for an axis of size {}", line[i], split_.length);
+  void Rows(const int64_t* indices, int64_t begin, int64_t end, Visit visit) const {
+    const int64_t length = split_.length;
+    const int64_t width = inner();
+    const int64_t runs = indices_[2];
+    const auto checked = [length](int64_t index) {
+      if (index < 0 || index >= length) [[unlikely]]
+        FailIndex("index {} is out of range for an axis of size {}", int64_t{index}, length);
+      return index;
+    };
+    for (int64_t row = begin; row < end;) {
+      const int64_t plane = row / rows();
+      const int64_t last = std::min(end, (plane + 1) * rows());
+      const int64_t* line = indices + (indices_[0] == 1 ? row % rows() : row) * runs;
+      if (width == 1) {
+        for (; row < last; ++row) visit(plane * length + checked(*line++), row, 1);
       }
-      visit((outer * split_.length + line[i]) * inner() + i, (outer * rows() + row) * inner() + i,
-            run);
+      for (; row < last; ++row) {
+        for (int64_t i = 0; i < runs; ++i) {
+          visit((plane * length + checked(*line++)) * width + i, row * width + i,
+                runs == 1 ? width : 1);
+        }
+      }
     }
   }
 
   // Divides the indexed array among threads. Each calls start(first element, end) for its part,
-  // and then `visit` as Row does for the runs within it, in the order of the indices.
+  // and then `visit` as Rows does for the runs within it, in the order of the indices.
   template <class Start, class Visit>
   void ByDestination(const int64_t* indices, Start start, Visit visit) const {
     // The threads that share a plane each read all of its indices, which pays for long runs only.
@@ -105,11 +143,10 @@ class IndexWalk {
         const int64_t first = edge(task % bands);
         const int64_t last = edge(task % bands + 1);
         start(first, last);
-        for (int64_t row = 0; row < rows(); ++row) {
-          Row(indices, plane, row, [&](int64_t place, int64_t gathered, int64_t count) {
-            if (first <= place && place < last) visit(place, gathered, count);
-          });
-        }
+        Rows(indices, plane * rows(), (plane + 1) * rows(),
+             [&](int64_t place, int64_t gathered, int64_t count) {
+               if (first <= place && place < last) visit(place, gathered, count);
+             });
       }
     });
   }
@@ -146,19 +183,19 @@ class Gathering final : public Primitive {
   }
   Kernel PortableKernel(const Signature& signature) const override {
     const IndexWalk walk(signature.inputs[0].shape, signature.inputs[1].shape);
-    return WithWordType(
-        SizeOf(signature.outputs[0].dtype), [&]<class Word>(Word /*zero*/) -> Kernel {
-          return {[walk](const KernelArgs& args) {
-            const auto copy = [&](int64_t from, int64_t to, int64_t count) {
-              CopyRun<Word>(args.outputs[0], to, args.inputs[0], from, count);
-            };
-            ParallelFor(walk.outer() * walk.rows(), GrainFor(walk.inner()),
-                        [&](int64_t begin, int64_t end) {
-                          for (int64_t i = begin; i < end; ++i)
-                            walk.Row(args.In<int64_t>(1), i / walk.rows(), i % walk.rows(), copy);
+    return WithWordType(SizeOf(signature.outputs[0].dtype),
+                        [&]<class Word>(Word /*zero*/) -> Kernel {
+                          return {[walk](const KernelArgs& args) {
+                            const auto copy = [out = args.outputs[0], in = args.inputs[0]](
+                                                  int64_t from, int64_t to, int64_t count) {
+                              CopyRun<Word>(out, to, in, from, count);
+                            };
+                            ParallelFor(walk.outer() * walk.rows(), GrainFor(walk.inner()),
+                                        [&](int64_t begin, int64_t end) {
+                                          walk.Rows(args.In<int64_t>(1), begin, end, copy);
+                                        });
+                          }};
                         });
-          }};
-        });
   }
 };
 
@@ -226,21 +263,39 @@ class Scattering final : public Primitive {
 
 }  // namespace
 
-Value Iota(Builder& b, const Dim& count) { return b.Make<Counting>({}, count); }
+Value Iota(Builder& b, const Dim& count) {
+  return b.Make<Counting>({}, Type{DType::kInt64, {count}});
+}
 
 Value Progression(Builder& b, DType dtype, const Dim& count, double start, double step,
                   int64_t repeat) {
+  if (repeat == 1 && IsFloat(dtype))
+    return Cast(b.Make<Counting>({}, Type{ComputeType(dtype), {count}}, start, step), dtype);
   Value position = Iota(b, count);
   if (repeat > 1) position = position / static_cast<double>(repeat);
   if (IsFloat(dtype)) position = Cast(position, DType::kFloat64);
   return Cast(start + position * step, dtype);
 }
 
-Value EvenlySpaced(Builder& b, double first, double last, int64_t count, bool includes_last) {
+Value EvenlySpaced(Builder& b, DType dtype, double first, double last, int64_t count,
+                   bool includes_last) {
   const auto steps = static_cast<double>(std::max<int64_t>(includes_last ? count - 1 : count, 1));
-  const Value position = Cast(Iota(b, count), DType::kFloat64);
-  return Call<fn::Select>(Call<fn::Less>(position, steps),
-                          first + position * ((last - first) / steps), last);
+  const DType wide = IsFloat(dtype) ? dtype : DType::kFloat64;
+  Value values = Progression(b, wide, count, first, (last - first) / steps, 1);
+  if (includes_last && count > 1)
+    values = ReplaceSlice(values, {{count - 1, 1}}, Full(b, {wide, {1}}, last));
+  return Cast(values, dtype);
+}
+
+Value OneHot(Value positions, const Dim& length, DType dtype, Scalar on, Scalar off) {
+  Builder& b = positions.builder();
+  const Dim& rows = positions.dim(0);
+  const Value background = Full(b, {dtype, {rows, length, 1}}, off);
+  if (length.Is(0)) return Reshape(background, {rows, length});
+  const Value column = Reshape(positions, {rows, 1, 1});
+  const Value nearest = Clamp(column, 0, SizeValue(b, DType::kInt64, length - 1));
+  const Value marks = Call<fn::Select>(Cast(Call<fn::Equal>(column, nearest), dtype), on, off);
+  return Reshape(Scatter(background, nearest, marks), {rows, length});
 }
 
 Value FlatPositions(Value coordinates, const Dims& sizes) {

@@ -1,7 +1,7 @@
 // Primitives that read and write at computed positions.
 #pragma once
 
-#include "prim/primitive.h"
+#include "prim/map.h"
 
 namespace sennit {
 
@@ -10,8 +10,11 @@ Value Iota(Builder& b, const Dim& count);
 // start, start + step and so on, each `repeat` times. Integer types truncate both numbers.
 Value Progression(Builder& b, DType dtype, const Dim& count, double start, double step,
                   int64_t repeat);
-// In float64, from `first` up to `last`, which is the last value or else the one after it.
-Value EvenlySpaced(Builder& b, double first, double last, int64_t count, bool includes_last);
+// From `first` up to `last`, which is the last value or else the one after it.
+Value EvenlySpaced(Builder& b, DType dtype, double first, double last, int64_t count,
+                   bool includes_last);
+// A row of `off` for each of a vector of int64 positions, with `on` there if it is within the row.
+Value OneHot(Value positions, const Dim& length, DType dtype, Scalar on, Scalar off);
 
 // The row-major position of each column of int64 coordinates, in an array of these sizes. A
 // negative coordinate counts from the end; one out of range fails the run with an index error.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
 #include "prim/simd_targets.h"
 
@@ -11,87 +10,35 @@
 #define HWY_TARGET_INCLUDE "prim/loops.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include <hwy/contrib/math/math-inl.h>
+#include "prim/vector_math-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace sennit::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::ScalableTag<float>;
-using Vector = hn::Vec<Floats>;
-constexpr Floats kFloats;
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
-// Highway's functions are undefined for NaN and outside their ranges, so those are handled here.
-HWY_INLINE Vector OnVector(fn::Exp /*f*/, Vector x) {
-  const Vector overflows = hn::Set(kFloats, 88.72284F);
-  const Vector y = hn::Exp(kFloats, hn::Clamp(x, hn::Set(kFloats, -105.0F), overflows));
-  return hn::IfThenElse(hn::Lt(x, overflows), y, hn::Add(x, hn::Set(kFloats, kInfinity)));
-}
-
-HWY_INLINE Vector OnVector(fn::Log /*f*/, Vector x) {
-  const Vector zero = hn::Zero(kFloats);
-  Vector y = hn::IfThenElse(hn::IsFinite(x), hn::Log(kFloats, x), x);
-  y = hn::IfThenElse(hn::Eq(x, zero), hn::Set(kFloats, -kInfinity), y);
-  return hn::IfThenElse(hn::Lt(x, zero), hn::NaN(kFloats), y);
-}
-
-HWY_INLINE Vector OnVector(fn::Tanh /*f*/, Vector x) {
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(kFloats, x));
-}
-
-HWY_INLINE Vector OnVector(fn::Sigmoid /*f*/, Vector x) {
-  const Vector one = hn::Set(kFloats, 1.0F);
-  return hn::Div(one, hn::Add(one, OnVector(fn::Exp{}, hn::Neg(x))));
-}
-
-// `y`, except that the C library computes the lanes in which x lies outside (low, high).
 template <class F>
-HWY_INLINE Vector Within(float low, float high, Vector x, Vector y) {
-  const auto inside = hn::And(hn::Gt(x, hn::Set(kFloats, low)), hn::Lt(x, hn::Set(kFloats, high)));
-  if (HWY_LIKELY(hn::AllTrue(kFloats, inside))) return y;
-  float lanes[hn::MaxLanes(kFloats)];
-  hn::StoreU(x, kFloats, lanes);
-  for (float& lane : lanes) lane = F{}(lane);
-  return hn::IfThenElse(inside, y, hn::LoadU(kFloats, lanes));
-}
-
-// Beyond this, Highway's reduction of an angle loses digits.
-constexpr float kGreatestAngle = 1000;
-
-HWY_INLINE Vector OnVector(fn::Sin /*f*/, Vector x) {
-  return Within<fn::Sin>(-kGreatestAngle, kGreatestAngle, x, hn::Sin(kFloats, x));
-}
-HWY_INLINE Vector OnVector(fn::Cos /*f*/, Vector x) {
-  return Within<fn::Cos>(-kGreatestAngle, kGreatestAngle, x, hn::Cos(kFloats, x));
-}
-HWY_INLINE Vector OnVector(fn::Arctan /*f*/, Vector x) {
-  return Within<fn::Arctan>(-kInfinity, kInfinity, x, hn::Atan(kFloats, x));
-}
-HWY_INLINE Vector OnVector(fn::Expm1 /*f*/, Vector x) {
-  return Within<fn::Expm1>(-80, 80, x, hn::Expm1(kFloats, x));
-}
-HWY_INLINE Vector OnVector(fn::Log1p /*f*/, Vector x) {
-  return Within<fn::Log1p>(-1, 1e30F, x, hn::Log1p(kFloats, x));
-}
-
-HWY_INLINE Vector OnVector(fn::Softplus /*f*/, Vector x) {
-  const Vector rest = hn::Log1p(kFloats, OnVector(fn::Exp{}, hn::Neg(hn::Abs(x))));
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Add(hn::ZeroIfNegative(x), rest));
-}
-
-template <class F>
-void ApplyToVectors(int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
+void ApplyToVectors(int64_t count, void* out, const void* a, const void* b, const void* /*c*/) {
   auto* y = static_cast<float*>(out);
-  const auto* x = static_cast<const float*>(a);
+  const auto* first = static_cast<const float*>(a);
+  const auto* second = static_cast<const float*>(F::kArity == 2 ? b : a);
   const auto lanes = static_cast<int64_t>(hn::Lanes(kFloats));
-  int64_t i = 0;
-  for (; i + lanes <= count; i += lanes)
-    hn::StoreU(OnVector(F{}, hn::LoadU(kFloats, x + i)), kFloats, y + i);
-  if (i < count)
-    hn::StoreN(OnVector(F{}, hn::LoadN(kFloats, x + i, count - i)), kFloats, y + i, count - i);
+  for (int64_t i = 0; i < count; i += lanes) {
+    const bool is_whole = i + lanes <= count;
+    // The spare lanes get a number for which no function takes its slow way.
+    const Vector spare = All(std::is_same_v<F, fn::Arccosh> ? 2 : 0.5F);
+    const Vector x = is_whole ? hn::LoadU(kFloats, first + i)
+                              : hn::LoadNOr(spare, kFloats, first + i, count - i);
+    Vector result;
+    if constexpr (F::kArity == 1) {
+      result = OnVector(F{}, x);
+    } else {
+      result = OnVector(F{}, x,
+                        is_whole ? hn::LoadU(kFloats, second + i)
+                                 : hn::LoadNOr(All(second[i]), kFloats, second + i, count - i));
+    }
+    is_whole ? hn::StoreU(result, kFloats, y + i) : hn::StoreN(result, kFloats, y + i, count - i);
+  }
 }
 
 template <class F, class T>
@@ -195,11 +142,15 @@ void TransposeWords(int64_t rows, int64_t columns, void* out, int64_t out_pitch,
   }
 }
 
+template <class F>
+constexpr bool kHasVectorForm =
+    requires(Vector x) { OnVector(F{}, x); } || requires(Vector x) { OnVector(F{}, x, x); };
+
 template <class F, class T>
 Loop LoopOf() {
   if constexpr (std::is_base_of_v<fn::FloatOnly, F> && std::is_integral_v<T>) {
     return nullptr;
-  } else if constexpr (std::is_same_v<T, float> && requires(Vector x) { OnVector(F{}, x); }) {
+  } else if constexpr (std::is_same_v<T, float> && kHasVectorForm<F>) {
     return ApplyToVectors<F>;
   } else {
     return Apply<F, T>;

@@ -6,7 +6,7 @@
 
 #include "base/thread_pool.h"
 #include "prim/loops.h"
-#include "prim/map.h"
+#include "prim/map_group.h"
 
 namespace sennit {
 namespace {
@@ -15,6 +15,8 @@ using Instruction = Map::Instruction;
 using Kind = Instruction::Kind;
 
 constexpr int64_t kTileElements = 1024;
+// Less than a page, so that the processor's prefetcher runs ahead while a tile is worked on.
+constexpr int64_t kUsualTileElements = 512;
 constexpr size_t kTileBytes = kTileElements * sizeof(double);
 
 // Reads ranges of an input as if it had been broadcast to the output's shape.
@@ -56,7 +58,19 @@ class Expansion {
       offset += index.back() * axis.stride;
     }
     const Axis inner = axes_[0];
+    const bool has_short_repeats = inner.stride == 0 && inner.size < kShortRun && axes_.size() > 1;
     while (count > 0) {
+      // All but the last of the repeats that lie ahead along the next axis are made at once.
+      if (const int64_t runs = has_short_repeats && index[0] == 0
+                                   ? std::min(count / inner.size, axes_[1].size - index[1]) - 1
+                                   : 0;
+          runs > 0) {
+        Repeat(input + offset * element_size_, runs, inner.size, out);
+        out += runs * inner.size * element_size_;
+        count -= runs * inner.size;
+        offset += runs;
+        index[1] += runs;
+      }
       const int64_t run = std::min(count, inner.size - index[0]);
       if (inner.stride == 0) {
         fill_(run, out, input + offset * element_size_, nullptr, nullptr);
@@ -79,6 +93,26 @@ class Expansion {
     int64_t size;
     int64_t stride;
   };
+
+  static constexpr int64_t kShortRun = 16;
+
+  void Repeat(const std::byte* input, int64_t count, int64_t times, std::byte* out) const {
+    WithWordType(element_size_, [&]<class T>(T /*zero*/) {
+      const auto* __restrict from = reinterpret_cast<const T*>(input);
+      auto* __restrict to = reinterpret_cast<T*>(out);
+      const auto repeat = [&](auto known_times) {
+        for (int64_t i = 0; i < count; ++i) {
+          for (int64_t j = 0; j < known_times; ++j) to[i * known_times + j] = from[i];
+        }
+      };
+      switch (times) {
+        case 2: return repeat(std::integral_constant<int64_t, 2>());
+        case 3: return repeat(std::integral_constant<int64_t, 3>());
+        case 4: return repeat(std::integral_constant<int64_t, 4>());
+        default: return repeat(times);
+      }
+    });
+  }
 
   SmallVector<Axis, 4> axes_;  // Innermost first.
   int64_t element_size_ = 0;
@@ -106,14 +140,21 @@ struct Step {
 
 class MapKernel {
  public:
-  MapKernel(const Map& map, const Signature& signature) : size_(signature.outputs[0].size()) {
+  // `results` are the positions of the instructions that give the outputs.
+  MapKernel(const Map& map, std::span<const size_t> results, const Signature& signature)
+      : size_(signature.outputs[0].size()) {
     ChooseTile(signature);
     std::vector<Place> places;
     for (const Instruction& instruction : map.program())
       places.push_back(Emit(instruction, places, signature));
-    const Place last = places.back();
-    if (last.area == Place::Area::kInput || (last.invariant && size_ > tile_)) EmitCopy(last);
-    steps_.back().result = {Place::Area::kOutput, last.dtype, false};
+    if (results.size() == 1) {
+      const Place last = places[results[0]];
+      const bool is_last_step = last.area == Place::Area::kTile && last.index + 1 == steps_.size();
+      if (!is_last_step || (last.invariant && size_ > tile_)) EmitCopy(last);
+      steps_.back().result = {Place::Area::kOutput, last.dtype, false};
+    } else {
+      EmitStores(results, std::move(places));
+    }
     first_varying_ = std::ranges::stable_partition(
                          steps_, [](const Step& step) { return step.result.invariant; })
                          .begin() -
@@ -148,7 +189,7 @@ class MapKernel {
     for (const ArraySpec& input : signature.inputs)
       include(Expansion(input, signature.outputs[0].shape).Period());
     include(kCacheLineElements);
-    tile_ = kTileElements / period * period;
+    tile_ = std::max(period, kUsualTileElements / period * period);
   }
 
   Place Emit(const Instruction& instruction, const std::vector<Place>& places,
@@ -191,11 +232,21 @@ class MapKernel {
         to, from.invariant);
   }
 
-  void EmitCopy(Place from) {
-    Add({.action = Step::Action::kLoop,
-         .loop = ConversionLoop(from.dtype, from.dtype),
-         .operands = {from}},
-        from.dtype, false);
+  void EmitStores(std::span<const size_t> results, std::vector<Place> places) {
+    for (const size_t result : results) {
+      if (places[result].area == Place::Area::kInput) places[result] = EmitCopy(places[result]);
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      const DType dtype = EmitCopy(places[results[i]]).dtype;
+      steps_.back().result = {Place::Area::kOutput, dtype, false, i};
+    }
+  }
+
+  Place EmitCopy(Place from) {
+    return Add({.action = Step::Action::kLoop,
+                .loop = ConversionLoop(from.dtype, from.dtype),
+                .operands = {from}},
+               from.dtype, false);
   }
 
   Place Add(Step step, DType dtype, bool invariant) {
@@ -245,7 +296,7 @@ class MapKernel {
     const auto address = [&](const Place& place) -> std::byte* {
       switch (place.area) {
         case Place::Area::kInput: return args.inputs[place.index] + begin * SizeOf(place.dtype);
-        case Place::Area::kOutput: return args.outputs[0] + begin * SizeOf(place.dtype);
+        case Place::Area::kOutput: return args.outputs[place.index] + begin * SizeOf(place.dtype);
         case Place::Area::kTile: return tiles + place.index * kTilePitch;
         default: return nullptr;
       }
@@ -277,17 +328,25 @@ class MapKernel {
   size_t num_tiles_ = 0;
 };
 
-}  // namespace
-
-Kernel Map::PortableKernel(const Signature& signature) const {
-  Kernel kernel{MapKernel(*this, signature)};
+Kernel KernelOf(const Map& map, std::span<const size_t> results, const Signature& signature) {
+  Kernel kernel{MapKernel(map, results, signature)};
   for (size_t i = 0; i < signature.inputs.size(); ++i) {
-    if (signature.inputs[i].dtype == signature.outputs[0].dtype &&
-        signature.inputs[i].size() == signature.outputs[0].size()) {
+    if (signature.inputs[i].size() == signature.outputs[0].size() &&
+        (results.size() > 1 || signature.inputs[i].dtype == signature.outputs[0].dtype)) {
       kernel.overwritable.push_back(i);
     }
   }
   return kernel;
+}
+
+}  // namespace
+
+Kernel Map::PortableKernel(const Signature& signature) const {
+  return KernelOf(*this, {{program_.size() - 1}}, signature);
+}
+
+Kernel MapGroup::PortableKernel(const Signature& signature) const {
+  return KernelOf(map_, results_, signature);
 }
 
 }  // namespace sennit

@@ -1,5 +1,6 @@
 #include "prim/markers.h"
 
+#include "prim/derivative.h"
 #include "prim/movement.h"
 
 namespace sennit {
@@ -8,22 +9,25 @@ namespace {
 // Its inputs are the result, the source and the extras.
 class GradientOverride final : public Primitive {
  public:
-  GradientOverride(std::string name, GradientRule rule)
-      : name_(std::move(name)), rule_(std::move(rule)) {}
+  GradientOverride(std::string name, GradientRule rule, bool is_derivative = false)
+      : name_(std::move(name)), rule_(std::move(rule)), is_derivative_(is_derivative) {}
 
   std::string Describe() const override { return "gradient " + name_; }
   std::vector<Type> Infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
   Value Gradient(Builder& /*b*/, const GradientArgs& args, size_t input) const override {
-    return input == 1 ? rule_(args.cotangent, args.inputs[0], args.inputs.subspan(2)) : Value();
+    if (input != 1) return {};
+    return is_derivative_ ? rule_(args.cotangent, args.output, args.inputs.subspan(1))
+                          : rule_(args.cotangent, args.inputs[0], args.inputs.subspan(2));
   }
   Value Decompose(Builder& /*b*/, Values inputs) const override { return inputs[0]; }
   std::shared_ptr<const Primitive> Permuted(const Axes& /*order*/) const override {
-    return rule_ ? nullptr : shared_from_this();
+    return rule_ && !is_derivative_ ? nullptr : shared_from_this();
   }
 
  private:
   std::string name_;
   GradientRule rule_;
+  bool is_derivative_;
 };
 
 class Failing final : public Primitive {
@@ -58,6 +62,13 @@ Value WithGradient(Value result, Value source, Values extras, std::string name, 
   inputs.insert(inputs.end(), extras.begin(), extras.end());
   return result.builder().Apply(
       std::make_shared<GradientOverride>(std::move(name), std::move(rule)), inputs);
+}
+
+Value WithDerivative(Value y, Value x, std::string name, DerivativeRule rule) {
+  const auto adapted = [rule = std::move(rule)](Value dy, Value result, Values source) {
+    return rule(dy, source[0], result);
+  };
+  return y.builder().Make<GradientOverride>({y, x}, std::move(name), adapted, true);
 }
 
 Value DeferredError(Builder& b, const Type& type, std::string message) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "prim/map.h"
+#include "prim/reduce.h"
 #include "prim/strided_copy.h"
 
 namespace sennit {
@@ -59,25 +60,31 @@ class Slicing final : public Primitive {
   Ranges ranges_;
 };
 
+// A part without axes fills the whole slice.
 class SliceReplacement final : public Primitive {
  public:
   explicit SliceReplacement(Ranges ranges) : ranges_(std::move(ranges)) {}
 
   std::string Describe() const override { return "replace" + DescribeRanges(ranges_); }
   std::vector<Type> Infer(std::span<const Type> inputs) const override {
-    Require(inputs[0].dtype == inputs[1].dtype && MayEqual(inputs[1].shape, CountsOf(ranges_)),
+    Require(inputs[0].dtype == inputs[1].dtype &&
+                (inputs[1].shape.empty() || MayEqual(inputs[1].shape, CountsOf(ranges_))),
             "cannot store {} in a {} slice of shape {}", inputs[1], inputs[0].dtype,
             CountsOf(ranges_));
     return {inputs[0]};
   }
   Value Gradient(Builder& b, const GradientArgs& args, size_t input) const override {
-    return input == 1 ? Slice(args.cotangent, ranges_)
-                      : ReplaceSlice(args.cotangent, ranges_, Full(b, args.inputs[1].type(), 0));
+    return input == 1
+               ? SumTo(Slice(args.cotangent, ranges_), args.inputs[1].shape())
+               : ReplaceSlice(args.cotangent, ranges_, Full(b, {args.output.dtype(), {}}, 0));
   }
   Kernel PortableKernel(const Signature& signature) const override {
     const ArraySpec& part = signature.inputs[1];
     const Selection to(ranges_, signature.outputs[0]);
-    const StridedCopy copy(part.shape, to.strides, StridesOf(part.shape), SizeOf(part.dtype));
+    const Shape counts = ToShape(CountsOf(ranges_));
+    const StridedCopy copy(counts, to.strides,
+                           part.shape.empty() ? Shape(counts.size(), 0) : StridesOf(counts),
+                           SizeOf(part.dtype));
     const auto run = [=, bytes = signature.outputs[0].bytes()](const KernelArgs& args) {
       if (args.outputs[0] != args.inputs[0])
         HostDevice().CopyWithin(args.outputs[0], args.inputs[0], bytes);

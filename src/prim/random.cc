@@ -1,60 +1,111 @@
 #include "prim/random.h"
 
+#include <algorithm>
 #include <array>
-#include <cmath>
 #include <numbers>
 
 #include "base/thread_pool.h"
+#include "prim/simd_targets.h"
 
-namespace sennit {
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "prim/random.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include <hwy/contrib/math/math-inl.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace sennit::HWY_NAMESPACE {
 namespace {
 
-using Words = std::array<uint32_t, 4>;
+namespace hn = hwy::HWY_NAMESPACE;
 
-// Philox4x32-10, from Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011).
-Words Philox(Words counter, uint64_t seed) {
-  auto key0 = static_cast<uint32_t>(seed);
-  auto key1 = static_cast<uint32_t>(seed >> 32);
-  for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9U, key1 += 0xBB67AE85U) {
-    const uint64_t first = uint64_t{0xD2511F53U} * counter[0];
-    const uint64_t second = uint64_t{0xCD9E8D57U} * counter[2];
-    counter = {
-        static_cast<uint32_t>(second >> 32) ^ counter[1] ^ key0, static_cast<uint32_t>(second),
-        static_cast<uint32_t>(first >> 32) ^ counter[3] ^ key1, static_cast<uint32_t>(first)};
+// Numbers are drawn in batches of a fixed size, so that they do not depend on the width of vectors.
+constexpr int64_t kBlocks = 64;
+using Words = std::array<uint32_t, 4 * kBlocks>;
+
+// Philox4x32-10, from Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011). In its
+// counter, 42 bits number the block, 22 the node and 64 the run.
+HWY_INLINE void Philox(const RandomKey& key, uint32_t stream, uint64_t batch, Words& words) {
+  constexpr hn::ScalableTag<uint32_t> d;
+  const auto first_factor = hn::Set(d, 0xD2511F53U);
+  const auto second_factor = hn::Set(d, 0xCD9E8D57U);
+  HWY_UNROLL(2)
+  for (size_t i = 0; i < kBlocks; i += hn::Lanes(d)) {
+    const uint64_t block = batch * kBlocks + i;
+    auto c0 = hn::Iota(d, static_cast<uint32_t>(block));
+    auto c1 = hn::Set(d, static_cast<uint32_t>(block >> 32) ^ (stream << 10));
+    auto c2 = hn::Set(d, static_cast<uint32_t>(key.run));
+    auto c3 = hn::Set(d, static_cast<uint32_t>(key.run >> 32));
+    auto key0 = static_cast<uint32_t>(key.seed);
+    auto key1 = static_cast<uint32_t>(key.seed >> 32);
+    for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9U, key1 += 0xBB67AE85U) {
+      const auto next0 = hn::Xor3(hn::MulHigh(second_factor, c2), c1, hn::Set(d, key0));
+      const auto next2 = hn::Xor3(hn::MulHigh(first_factor, c0), c3, hn::Set(d, key1));
+      c1 = hn::Mul(second_factor, c2);
+      c3 = hn::Mul(first_factor, c0);
+      c0 = next0;
+      c2 = next2;
+    }
+    hn::StoreU(c0, d, &words[i]);
+    hn::StoreU(c1, d, &words[i + kBlocks]);
+    hn::StoreU(c2, d, &words[i + 2 * kBlocks]);
+    hn::StoreU(c3, d, &words[i + 3 * kBlocks]);
   }
-  return counter;
+}
+
+// The Box-Muller transform, which pairs the two halves of the values.
+template <class T, size_t kCount>
+HWY_INLINE void MakeNormal(std::array<T, kCount>& values) {
+  constexpr hn::ScalableTag<T> d;
+  for (size_t i = 0; i < kCount / 2; i += hn::Lanes(d)) {
+    const auto logarithm = hn::Log(d, hn::Sub(hn::Set(d, 1), hn::LoadU(d, &values[i])));
+    const auto radius = hn::Sqrt(hn::Abs(hn::Add(logarithm, logarithm)));
+    const auto angle =
+        hn::Mul(hn::Set(d, 2 * std::numbers::pi_v<T>), hn::LoadU(d, &values[i + kCount / 2]));
+    hn::StoreU(hn::Mul(radius, hn::Cos(d, angle)), d, &values[i]);
+    hn::StoreU(hn::Mul(radius, hn::Sin(d, angle)), d, &values[i + kCount / 2]);
+  }
 }
 
 template <class T>
-constexpr int64_t kPerBlock = sizeof(Words) / sizeof(T);
-
-template <class T>
-std::array<T, kPerBlock<T>> DrawBlock(bool normal, const RandomKey& key, uint32_t stream,
-                                      uint64_t block) {
-  // 42 bits number the block, 22 the node and 64 the run.
-  const Words words =
-      Philox({static_cast<uint32_t>(block), static_cast<uint32_t>(block >> 32) ^ (stream << 10),
-              static_cast<uint32_t>(key.run), static_cast<uint32_t>(key.run >> 32)},
-             key.seed);
-  std::array<T, kPerBlock<T>> values;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if constexpr (std::is_same_v<T, float>) {
-      values[i] = static_cast<float>(words[i] >> 8) * 0x1p-24F;
-    } else {
-      values[i] =
-          static_cast<double>(uint64_t{words[2 * i]} << 21 | words[2 * i + 1] >> 11) * 0x1p-53;
+void DrawAll(T* out, int64_t size, bool normal, const RandomKey& key, uint32_t stream) {
+  constexpr int64_t kCount = sizeof(Words) / sizeof(T);
+  const auto draw = [&](int64_t begin, int64_t end) HWY_ATTR {
+    Words words;
+    std::array<T, kCount> values;
+    for (int64_t batch = begin; batch < end; ++batch) {
+      Philox(key, stream, batch, words);
+      for (int64_t i = 0; i < kCount; ++i) {
+        values[i] = static_cast<T>(static_cast<int32_t>(words[i] >> 8)) * T(0x1p-24);
+        if constexpr (std::is_same_v<T, double>)
+          values[i] += static_cast<int32_t>(words[i + kCount] >> 3) * 0x1p-53;
+      }
+      if (normal) MakeNormal(values);
+      std::copy_n(values.begin(), std::min(kCount, size - batch * kCount), out + batch * kCount);
     }
-  }
-  for (size_t i = 0; normal && i < values.size(); i += 2) {  // The Box-Muller transform.
-    const T radius = std::sqrt(-2 * std::log(1 - values[i]));
-    const T angle = 2 * std::numbers::pi_v<T> * values[i + 1];
-    values[i] = radius * std::cos(angle);
-    values[i + 1] = radius * std::sin(angle);
-  }
-  return values;
+  };
+  ParallelFor(CeilDiv(size, kCount), GrainFor(2 * kCount), draw);
 }
 
 }  // namespace
+
+void DrawValues(const ArraySpec& spec, bool normal, uint32_t stream, const KernelArgs& args) {
+  if (spec.dtype == DType::kFloat64) {
+    DrawAll(args.Out<double>(0), spec.size(), normal, args.settings.random, stream);
+  } else {
+    DrawAll(args.Out<float>(0), spec.size(), normal, args.settings.random, stream);
+  }
+}
+
+}  // namespace sennit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sennit {
+
+HWY_EXPORT(DrawValues);
 
 std::string RandomDraw::Describe() const {
   return fmt::format("{} {} stream {}",
@@ -62,20 +113,11 @@ std::string RandomDraw::Describe() const {
 }
 
 Kernel RandomDraw::PortableKernel(const Signature& signature) const {
-  const int64_t size = signature.outputs[0].size();
-  const bool normal = distribution_ == Distribution::kNormal;
-  return WithFloatType(type_.dtype, [&]<class T>(T /*zero*/) -> Kernel {
-    return {[size, normal, stream = stream_](const KernelArgs& args) {
-      ParallelFor(CeilDiv(size, kPerBlock<T>), GrainFor(32), [&](int64_t begin, int64_t end) {
-        for (int64_t block = begin; block < end; ++block) {
-          const auto values = DrawBlock<T>(normal, args.settings.random, stream, block);
-          const int64_t first = block * kPerBlock<T>;
-          for (int64_t i = 0; i < kPerBlock<T> && first + i < size; ++i)
-            args.Out<T>(0)[first + i] = values[i];
-        }
-      });
-    }};
-  });
+  return {[spec = signature.outputs[0], normal = distribution_ == Distribution::kNormal,
+           stream = stream_](const KernelArgs& args) {
+    HWY_DYNAMIC_DISPATCH(DrawValues)(spec, normal, stream, args);
+  }};
 }
 
 }  // namespace sennit
+#endif

@@ -1,9 +1,11 @@
 #include "prim/sampling.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <unordered_set>
 
 #include "base/thread_pool.h"
@@ -40,11 +42,13 @@ class Stream {
     return radius * std::cos(2 * std::numbers::pi * Uniform());
   }
 
+  // Lemire, "Fast random integer generation in an interval" (2019).
   uint64_t Below(uint64_t bound) {
-    const uint64_t surplus = -bound % bound;  // Without these, each remainder is equally frequent.
-    uint64_t bits = Bits();
-    while (bits < surplus) bits = Bits();
-    return bits % bound;
+    for (;;) {
+      const auto product = __uint128_t{Bits()} * bound;
+      const auto low = static_cast<uint64_t>(product);
+      if (low >= bound || low >= -bound % bound) return static_cast<uint64_t>(product >> 64);
+    }
   }
 
  private:
@@ -172,14 +176,46 @@ class Permutation final : public Sampling {
   }
 };
 
-void Accumulate(const double* weights, int64_t count, double* sums) {
+constexpr int64_t kGroupOfClasses = 64;
+
+// Gives the sum up to the end of each group of classes.
+template <class T>
+void Accumulate(const T* weights, int64_t count, double* sums) {
+  constexpr int64_t kLanes = 8;
   double total = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    Require(weights[i] >= 0, "a probability must be at least 0, but is {}", weights[i]);
-    sums[i] = total += weights[i];
+  int faults = 0;
+  for (int64_t i = 0; i < count; ++i) faults |= weights[i] >= 0 ? 0 : 1;
+  if (faults != 0) {
+    Fail("a probability must be at least 0, but is {}",
+         *std::find_if_not(weights, weights + count, [](T weight) { return weight >= 0; }));
+  }
+  for (int64_t first = 0; first < count; first += kGroupOfClasses) {
+    const int64_t end = std::min(count, first + kGroupOfClasses);
+    std::array<double, kLanes> lanes{};
+    int64_t i = first;
+    for (; i + kLanes <= end; i += kLanes) {
+      for (int64_t lane = 0; lane < kLanes; ++lane) lanes[lane] += weights[i + lane];
+    }
+    for (; i < end; ++i) total += weights[i];
+    *sums++ = total += std::accumulate(lanes.begin(), lanes.end(), 0.0);
   }
   Require(total > 0 && std::isfinite(total),
           "the probabilities must have a positive, finite sum, not {}", total);
+}
+
+// The class at a fraction of the total. Whatever the rounding, it is not an impossible one.
+template <class T>
+int64_t ClassAt(double fraction, std::span<const T> weights, std::span<const double> sums) {
+  const double point = std::min(fraction * sums.back(), std::nextafter(sums.back(), 0.0));
+  const int64_t group = std::ranges::upper_bound(sums, point) - sums.begin();
+  double sum = group == 0 ? 0 : sums[group - 1];
+  const int64_t end = std::min<int64_t>(std::ssize(weights), (group + 1) * kGroupOfClasses);
+  int64_t chosen = 0;
+  for (int64_t i = group * kGroupOfClasses; i < end && sum <= point; ++i) {
+    if (weights[i] > 0) chosen = i;
+    sum += weights[i];
+  }
+  return chosen;
 }
 
 class Categories final : public Sampling {
@@ -188,24 +224,25 @@ class Categories final : public Sampling {
   Kernel PortableKernel(const Signature& signature) const override {
     const int64_t rows = signature.inputs[1].shape[0];
     const int64_t classes = signature.inputs[1].shape[1];
+    const int64_t groups = CeilDiv(classes, kGroupOfClasses);
     const int64_t count = signature.outputs[0].shape[1];
-    const auto run = [=](const KernelArgs& args) {
-      auto* sums = reinterpret_cast<double*>(args.scratch);
-      ParallelFor(rows, GrainFor(classes), [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row)
-          Accumulate(args.In<double>(1) + row * classes, classes, sums + row * classes);
-      });
-      ParallelFor(rows * count, GrainFor(16), [&](int64_t begin, int64_t end) {
-        for (int64_t i = begin; i < end; ++i) {
-          const double* row = sums + i / count * classes;
-          const double total = row[classes - 1];
-          // Staying below the total keeps clear of impossible classes at the end.
-          const double point = std::min(args.In<double>(0)[i] * total, std::nextafter(total, 0.0));
-          args.Out<int64_t>(0)[i] = std::upper_bound(row, row + classes, point) - row;
-        }
-      });
-    };
-    return {run, signature.inputs[1].bytes()};
+    return WithFloatType(signature.inputs[1].dtype, [&]<class T>(T /*zero*/) -> Kernel {
+      const auto run = [=](const KernelArgs& args) {
+        auto* sums = reinterpret_cast<double*>(args.scratch);
+        ParallelFor(rows, GrainFor(classes), [&](int64_t begin, int64_t end) {
+          for (int64_t row = begin; row < end; ++row)
+            Accumulate(args.In<T>(1) + row * classes, classes, sums + row * groups);
+        });
+        ParallelFor(rows * count, GrainFor(kGroupOfClasses), [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) {
+            args.Out<int64_t>(0)[i] = ClassAt(
+                args.In<double>(0)[i], std::span(args.In<T>(1) + i / count * classes, classes),
+                std::span(sums + i / count * groups, groups));
+          }
+        });
+      };
+      return {run, rows * groups * sizeof(double)};
+    });
   }
 };
 
@@ -265,7 +302,9 @@ Value DrawPermutation(Builder& b, const Dim& count) {
 
 Value DrawCategories(Value weights, const Dim& count) {
   Builder& b = weights.builder();
-  return b.Make<Categories>({Uniforms(b, {weights.dim(0), count}), Cast(weights, DType::kFloat64)});
+  return b.Make<Categories>(
+      {Uniforms(b, {weights.dim(0), count}),
+       IsFloat(weights.dtype()) ? Widen(weights) : Cast(weights, DType::kFloat64)});
 }
 
 std::vector<Value> DrawDistinctZipfian(Builder& b, int64_t range, const Dim& rows, int64_t count) {

@@ -38,31 +38,45 @@ struct WideEntries {
   static int64_t Position(Entry entry) { return entry.second; }
 };
 
-template <class Entry>
-void SortFirst(std::vector<Entry>& entries, int64_t count) {
+// Leaves the first `count` entries of a line in order.
+template <class Entries, class T>
+void SortFirst(const T* values, const AxisSplit& split, int64_t count, bool ascending,
+               std::vector<typename Entries::Entry>& entries) {
   constexpr int64_t kHeapWinsBelowOneIn = 32;
-  const auto last = entries.begin() + count;
-  if (count < std::ssize(entries) / kHeapWinsBelowOneIn) {
-    std::partial_sort(entries.begin(), last, entries.end());
-  } else {
-    std::nth_element(entries.begin(), last, entries.end());
-    std::sort(entries.begin(), last);
+  const auto entry = [&](int64_t i) {
+    const auto key = SortKey(values[i * split.inner]);
+    return Entries::Make(ascending ? key : ~key, i);
+  };
+  const bool by_heap = count < split.length / kHeapWinsBelowOneIn;
+  entries.resize(by_heap ? count : split.length);
+  for (int64_t i = 0; i < std::ssize(entries); ++i) entries[i] = entry(i);
+  if (!by_heap) {
+    std::nth_element(entries.begin(), entries.begin() + count, entries.end());
+    std::sort(entries.begin(), entries.begin() + count);
+    return;
   }
+  std::ranges::make_heap(entries);
+  T worst = values[Entries::Position(entries[0]) * split.inner];
+  for (int64_t i = count; i < split.length; ++i) {
+    const T value = values[i * split.inner];
+    if ((ascending ? value >= worst : value <= worst) || entry(i) > entries[0]) continue;
+    std::ranges::pop_heap(entries);
+    entries.back() = entry(i);
+    std::ranges::push_heap(entries);
+    worst = values[Entries::Position(entries[0]) * split.inner];
+  }
+  std::ranges::sort_heap(entries);
 }
 
 template <class T, class Entries>
 Kernel SortKernel(AxisSplit split, int64_t count, bool ascending) {
   return {[=](const KernelArgs& args) {
     const auto sort_lines = [&](int64_t begin, int64_t end) {
-      std::vector<typename Entries::Entry> entries(split.length);
+      std::vector<typename Entries::Entry> entries;
       for (int64_t line = begin; line < end; ++line) {
         const int64_t outer = line / split.inner;
         const T* values = args.In<T>(0) + outer * split.length * split.inner + line % split.inner;
-        for (int64_t i = 0; i < split.length; ++i) {
-          const auto key = SortKey(values[i * split.inner]);
-          entries[i] = Entries::Make(ascending ? key : ~key, i);
-        }
-        SortFirst(entries, count);
+        SortFirst<Entries>(values, split, count, ascending, entries);
         int64_t* order = args.Out<int64_t>(0) + outer * count * split.inner + line % split.inner;
         for (int64_t i = 0; i < count; ++i) order[i * split.inner] = Entries::Position(entries[i]);
       }

@@ -42,7 +42,9 @@ double InverseErf(double y) {
                         : std::sqrt(log_rest - 0.5 * std::log(pi * log_rest));
   for (int step = 0; step < 4; ++step) {
     const double excess = size < 0.5 ? std::erf(x) - size : (1 - size) - std::erfc(x);
-    x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x) + x * excess);
+    const double change = excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x) + x * excess);
+    x -= change;
+    if (std::abs(change) < 1e-7 * x) break;  // The error is now about the cube of that.
   }
   return std::copysign(x, y);
 }
@@ -61,11 +63,12 @@ double Polygamma(int order, double x) {
   // Steps up to where the Euler-Maclaurin series has converged after these Bernoulli numbers.
   constexpr std::array kBernoulli = {1. / 6,  -1. / 30,     1. / 42, -1. / 30,
                                      5. / 66, -691. / 2730, 7. / 6};
-  const double factorial = std::tgamma(order + 1.0);
+  const double factorial = order < 2 ? 1 : std::tgamma(order + 1.0);
+  const auto inverse_power = [&](double y) { return order == 0 ? 1 / y : std::pow(y, -order - 1); };
   double sum = 0;
-  while (x < 12 + order) sum += factorial * std::pow(x++, -order - 1);
+  while (x < 12 + order) sum += factorial * inverse_power(x++);
   sum += order == 0 ? -std::log(x) : factorial / order * std::pow(x, -order);
-  double term = factorial * std::pow(x, -order - 1) / 2;
+  double term = factorial * inverse_power(x) / 2;
   sum += term;
   term *= (order + 1) / x;
   for (int k = 1; k <= static_cast<int>(kBernoulli.size()); ++k) {

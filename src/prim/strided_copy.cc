@@ -9,7 +9,9 @@ namespace sennit {
 
 StridedCopy::StridedCopy(const Shape& shape, const Shape& to_strides, const Shape& from_strides,
                          size_t element_size)
-    : element_size_(static_cast<int64_t>(element_size)), empty_(NumElements(shape) == 0) {
+    : element_size_(static_cast<int64_t>(element_size)),
+      fill_(FillLoop(element_size)),
+      empty_(NumElements(shape) == 0) {
   for (size_t i = 0; i < shape.size(); ++i) {
     const Axis axis{shape[i], to_strides[i], from_strides[i]};
     if (axis.size == 1) continue;
@@ -48,19 +50,32 @@ void StridedCopy::operator()(std::byte* to, const std::byte* from) const {
   const int64_t grain =
       GrainFor(std::min(rows_.size, block_rows) * std::min(columns_.size, block_columns));
   ParallelFor(blocks, grain, [&](int64_t begin, int64_t end) {
+    // Blocks may be short, so they are counted off as by an odometer, without divisions.
+    SmallVector<Axis, 7> wheels{
+        {row_blocks, block_rows * rows_.to, block_rows * rows_.from},
+        {column_blocks, block_columns * columns_.to, block_columns * columns_.from}};
+    for (size_t i = outer_.size(); i-- > 0;) wheels.push_back(outer_[i]);
+    SmallVector<int64_t, 7> index;
+    int64_t to_offset = 0;
+    int64_t from_offset = 0;
+    int64_t rest = begin;
+    for (const Axis& wheel : wheels) {
+      index.push_back(rest % wheel.size);
+      rest /= wheel.size;
+      to_offset += index.back() * wheel.to;
+      from_offset += index.back() * wheel.from;
+    }
     for (int64_t block = begin; block < end; ++block) {
-      const int64_t row = block % row_blocks * block_rows;
-      const int64_t column = block / row_blocks % column_blocks * block_columns;
-      int64_t to_offset = row * rows_.to + column * columns_.to;
-      int64_t from_offset = row * rows_.from + column * columns_.from;
-      int64_t rest = block / row_blocks / column_blocks;
-      for (size_t i = outer_.size(); i-- > 0; rest /= outer_[i].size) {
-        to_offset += rest % outer_[i].size * outer_[i].to;
-        from_offset += rest % outer_[i].size * outer_[i].from;
-      }
       CopyBlock(to + to_offset * element_size_, from + from_offset * element_size_,
-                std::min(block_rows, rows_.size - row),
-                std::min(block_columns, columns_.size - column));
+                std::min(block_rows, rows_.size - index[0] * block_rows),
+                std::min(block_columns, columns_.size - index[1] * block_columns));
+      for (size_t i = 0; i < wheels.size(); ++i) {
+        to_offset += wheels[i].to;
+        from_offset += wheels[i].from;
+        if (++index[i] < wheels[i].size) break;
+        to_offset -= index[i] * wheels[i].to;
+        from_offset -= std::exchange(index[i], 0) * wheels[i].from;
+      }
     }
   });
 }
@@ -71,6 +86,8 @@ void StridedCopy::CopyBlock(std::byte* to, const std::byte* from, int64_t rows,
     transpose_(rows, columns, to, columns_.to, from, rows_.from);
   } else if (rows_.to == 1 && rows_.from == 1) {
     std::memcpy(to, from, rows * element_size_);
+  } else if (rows_.to == 1 && rows_.from == 0) {
+    fill_(rows, to, from, nullptr, nullptr);
   } else {
     WithWordType(element_size_, [&]<class T>(T /*zero*/) {
       for (int64_t i = 0; i < rows; ++i) {

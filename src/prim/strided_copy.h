@@ -8,7 +8,7 @@
 
 namespace sennit {
 
-// Copies a block of elements between two layouts. Strides count elements, and may be negative.
+// Copies a block of elements between two layouts. Strides count elements, and may be 0 or negative.
 class StridedCopy {
  public:
   StridedCopy(const Shape& shape, const Shape& to_strides, const Shape& from_strides,
@@ -29,6 +29,7 @@ class StridedCopy {
   Axis rows_;     // The innermost axis.
   Axis columns_;  // In a transposition, the axis along which the source is contiguous.
   int64_t element_size_;
+  Loop fill_;
   TransposeLoop transpose_ = nullptr;
   bool empty_;
 };

@@ -139,7 +139,9 @@ def parse_options() -> argparse.Namespace:
     add("folder", type=lambda path: Path(path).resolve(), help="MXNet's tests/python/unittest")
     add("files", nargs="*", help="such as test_attr; by default all")
     add("--oracle", default=os.environ.get("SENNIT_ORACLE"), help="a Python with mxnet 1.9.1")
-    add("--part", help="only the tests of this part")
+    add("--part", action="append", help="only the tests of this part; may be repeated")
+    add("--only-oracle", action="store_true", help="run no test on Sennit")
+    add("--oracle-results", type=Path, help="an earlier results.json, to spare the oracle's runs")
     add("-k", dest="pattern", default="", help="only the tests in which this regex is found")
     add("--list", action="store_true", help="print each test's part, and run nothing")
     add("--test-seconds", type=float, default=600, help="the limit for one test")
@@ -158,7 +160,7 @@ def select(options: argparse.Namespace) -> dict[str, str]:
         f"{path.stem}::{test}": part
         for path in named or sorted(options.folder.glob("test_*.py"))
         for test, part in parts_of_tests(path).items()
-        if options.part in (None, part) and re.search(options.pattern, test)
+        if part in (options.part or [part]) and re.search(options.pattern, test)
     }
     return parts or sys.exit(f"no test in {options.folder} was selected")
 
@@ -175,8 +177,14 @@ def main() -> int:
     for module, _, test in (name.partition("::") for name in parts):
         by_file.setdefault(module, []).append(test)
 
-    sides = ["sennit", "oracle"] if options.oracle else ["sennit"]
+    sides = ["sennit"] * (not options.only_oracle)
+    sides += ["oracle"] * bool(options.oracle and not options.oracle_results)
     results: Results = {side: {} for side in sides}
+    if options.oracle_results:
+        earlier = json.loads(options.oracle_results.read_text())["oracle"]
+        if absent := parts.keys() - earlier.keys():
+            sys.exit(f"{options.oracle_results} has no results for {sorted(absent)}")
+        results["oracle"] = {test: earlier[test] for test in parts}
     jobs = [(side, module, tests) for module, tests in by_file.items() for side in sides]
     with ThreadPoolExecutor(options.jobs) as pool:
         finished = pool.map(lambda job: run_file(*job, options), jobs)
@@ -188,7 +196,7 @@ def main() -> int:
         (options.logs / "results.json").write_text(
             json.dumps({"parts": parts, **results}, indent=1)
         )
-    return 0 if report(parts, results) else 1
+    return 0 if options.only_oracle or report(parts, results) else 1
 
 
 if __name__ == "__main__":

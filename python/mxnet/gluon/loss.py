@@ -10,7 +10,6 @@ from numbers import Real
 from types import ModuleType
 from typing import Any
 
-from .. import ndarray
 from .block import HybridBlock
 
 __all__ = [
@@ -256,13 +255,11 @@ class CTCLoss(Loss):
     ) -> Any:
         steps = pred if self._layout == "TNC" else F.swapaxes(pred, dim1=0, dim2=1)
         rows = label if self._label_layout == "NT" else F.swapaxes(label, dim1=0, dim2=1)
-        lengths = {"data_lengths": pred_lengths, "label_lengths": label_lengths}
-        if F is ndarray and pred_lengths is None:  # Arrays go by position, and leave no gaps.
-            lengths = {"data_lengths": label_lengths}
         loss = F.CTCLoss(
             steps,
             rows,
-            **lengths,
+            data_lengths=pred_lengths,
+            label_lengths=label_lengths,
             blank_label="last",
             use_data_lengths=pred_lengths is not None,
             use_label_lengths=label_lengths is not None,
