@@ -1,5 +1,4 @@
 // Float32 convolutions by oneDNN.
-#include "base/thread_pool.h"
 #include "onednn_support.h"
 
 namespace sennit::onednn {
@@ -36,7 +35,7 @@ bool InputGradientWastesHalf(const Convolution& convolution, const Convolution::
   const int64_t channels = arrays.input.shape.back();
   const Dim computed = Product(w.input) * (CeilDiv(channels, kLanes) * kLanes);
   const Dim useful = Product(w.output) * Product(ToDims(w.stride)) * channels;
-  return convolution.groups() == 1 && arrays.input.shape[0] >= NumThreads() &&
+  return convolution.groups() == 1 && arrays.input.shape[0] >= ProductThreads() &&
          computed.value() >= 2 * useful.value();
 }
 

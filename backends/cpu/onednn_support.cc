@@ -11,7 +11,7 @@ namespace {
 
 class SharedPool final : public dnnl::threadpool_interop::threadpool_iface {
  public:
-  int get_num_threads() const override { return NumThreads(); }
+  int get_num_threads() const override { return ProductThreads(); }
   bool get_in_parallel() const override { return InParallelRegion(); }
   uint64_t get_flags() const override { return 0; }
   void wait() override {}
@@ -42,7 +42,7 @@ std::optional<Kernel> Provide(const KernelRequest& request) {
 
 const dnnl::engine& Engine() {
   static const auto* const engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
-  dnnl_threadpool_interop_set_max_concurrency(NumThreads());
+  dnnl_threadpool_interop_set_max_concurrency(ProductThreads());
   return *engine;
 }
 

@@ -2,6 +2,8 @@
 #include <numeric>
 
 #include "compile/passes.h"
+#include "prim/convolution_tiles.h"
+#include "prim/map.h"
 #include "prim/movement.h"
 
 namespace sennit {
@@ -78,6 +80,43 @@ Graph PropagateLayouts(const Graph& graph) {
     }
   }
   return FinishCopy(graph, b, [&](ValueId value) { return values[value].Materialize(); });
+}
+
+Graph TileConvolutions(const Graph& graph) {
+  if (std::ranges::none_of(graph.nodes, &Graph::Node::As<Convolution>)) return graph;
+  const std::vector<int> uses = graph.CountUses();
+  const auto only_source = [&](const Graph::Node& node) {
+    return uses[node.inputs[0]] == 1 ? graph.Producer(node.inputs[0]) : nullptr;
+  };
+  return Rewrite(graph, [&](Builder& b, const Graph::Node& node, Values inputs) -> Value {
+    const auto* last = node.As<Transposition>();
+    if (last == nullptr || last->order().size() < 3) return {};
+    const Axes to_last = ChannelsToLast(last->order().size());
+    if (last->order() != Inverse(to_last)) return {};
+    // The old graph knows the uses, and the new one has the values.
+    const Graph::Node* source = only_source(node);
+    Value result = inputs[0];
+    const auto operand = [&](Value value, size_t i) {
+      return Value(b, b.Producer(value)->inputs[i]);
+    };
+    Value bias;
+    if (source != nullptr && source->As<Map>() != nullptr && source->As<Map>()->Is<fn::Add>() &&
+        source->inputs.size() == 2) {
+      bias = operand(result, 1);
+      result = operand(result, 0);
+      if (bias.shape() != Dims{result.dim(-1)}) return {};
+      source = only_source(*source);
+    }
+    if (source == nullptr || source->As<Convolution>() == nullptr) return {};
+    const Graph::Node* producer = b.Producer(operand(result, 0));
+    const auto* first = producer == nullptr ? nullptr : producer->As<Transposition>();
+    if (first == nullptr || first->order() != to_last || only_source(*source) == nullptr) return {};
+    b.SetLabel(source->label);
+    const Value tiled = ConvolveInTiles(*source->As<Convolution>(), operand(operand(result, 0), 0),
+                                        operand(result, 1), bias);
+    b.SetLabel(node.label);
+    return tiled;
+  });
 }
 
 }  // namespace sennit

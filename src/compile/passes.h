@@ -12,6 +12,10 @@ namespace sennit {
 // before differentiation, and so the backward program inherits the layouts.
 Graph PropagateLayouts(const Graph& graph);
 
+// For the host: gives the convolutions that still stand between two transposes channels-first
+// images, where that is faster. It too runs before differentiation.
+Graph TileConvolutions(const Graph& graph);
+
 // Leaves only nodes that kernels take.
 Graph Decompose(const Graph& graph);
 

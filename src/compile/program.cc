@@ -12,9 +12,10 @@ namespace sennit {
 std::shared_ptr<const Program> Program::Compile(std::string name, const Graph& graph,
                                                 Context context, std::vector<bool> parameters,
                                                 Source source) {
-  auto program = std::make_shared<Program>(std::move(name),
-                                           IsDisabled("layout") ? graph : PropagateLayouts(graph),
-                                           context, std::move(parameters));
+  Graph arranged = IsDisabled("layout") ? graph : PropagateLayouts(graph);
+  if (context.is_host() && !IsDisabled("layout")) arranged = TileConvolutions(arranged);
+  auto program = std::make_shared<Program>(std::move(name), std::move(arranged), context,
+                                           std::move(parameters));
   program->source_ = std::move(source);
   return program;
 }

@@ -23,11 +23,12 @@ class PatchProducts {
         inputs_(arrays.weights.shape[1]),
         outputs_(arrays.weights.shape[0] / groups_),
         width_(walk_.taps() * inputs_),
-        block_(std::clamp<int64_t>(kPatchElements / width_, kMinBlock, kMaxBlock)) {}
+        block_(std::clamp<int64_t>(kPatchElements / width_, kMinBlock, kMaxBlock)),
+        pieces_(std::min<int64_t>(ProductThreads(), CeilDiv(pixels(), block_))) {}
 
   int64_t weight_size() const { return groups_ * outputs_ * width_; }
   // How many partial sums the weight gradient has.
-  int64_t pieces() const { return std::min<int64_t>(NumThreads(), CeilDiv(pixels(), block_)); }
+  int64_t pieces() const { return pieces_; }
 
   // Copies weights into the order of the patches, or back.
   StridedCopy WeightReorder(bool to_patch_order) const {
@@ -140,6 +141,7 @@ class PatchProducts {
   int64_t outputs_;  // Channels in a group.
   int64_t width_;
   int64_t block_;  // Rows of patches made at a time.
+  int64_t pieces_;
 };
 
 template <class T>
@@ -193,18 +195,20 @@ std::vector<Type> Convolution::Infer(std::span<const Type> inputs) const {
   return {{inputs[0].dtype, weights}};
 }
 
-Value Convolution::Gradient(Builder& b, const GradientArgs& args, size_t input) const {
-  const auto apply = [&](Role role, Value first, Value second) {
-    return b.Make<Convolution>({first, second}, role, window_, groups_);
-  };
+Convolution::Step Convolution::GradientStep(const GradientArgs& args, size_t input) const {
   const Value other = args.inputs[1 - input];
   const Value g = args.cotangent;
   if (role_ == Role::kForward)
-    return input == 0 ? apply(Role::kInputGradient, g, other)
-                      : apply(Role::kWeightGradient, other, g);
+    return input == 0 ? Step{Role::kInputGradient, g, other}
+                      : Step{Role::kWeightGradient, other, g};
   if (role_ == Role::kInputGradient)
-    return apply(input == 0 ? Role::kForward : Role::kWeightGradient, g, other);
-  return apply(input == 0 ? Role::kInputGradient : Role::kForward, other, g);
+    return {input == 0 ? Role::kForward : Role::kWeightGradient, g, other};
+  return {input == 0 ? Role::kInputGradient : Role::kForward, other, g};
+}
+
+Value Convolution::Gradient(Builder& b, const GradientArgs& args, size_t input) const {
+  const auto [role, first, second] = GradientStep(args, input);
+  return b.Make<Convolution>({first, second}, role, window_, groups_);
 }
 
 Kernel Convolution::PortableKernel(const Signature& signature) const {

@@ -23,6 +23,12 @@ class Convolution final : public LinearProduct {
     const ArraySpec& output;
   };
 
+  // The role that gives a gradient, and its inputs.
+  struct Step {
+    Role role;
+    Value first, second;
+  };
+
   Convolution(Role role, Window window, int64_t groups, Epilogue epilogue = {})
       : LinearProduct(epilogue), role_(role), window_(std::move(window)), groups_(groups) {}
 
@@ -30,6 +36,7 @@ class Convolution final : public LinearProduct {
   const Window& window() const { return window_; }
   int64_t groups() const { return groups_; }
   Arrays ArraysOf(const Signature& signature) const;
+  Step GradientStep(const GradientArgs& args, size_t input) const;
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;

@@ -2,6 +2,8 @@
 
 #include "base/thread_pool.h"
 #include "prim/gemm.h"
+#include "prim/map.h"
+#include "prim/movement.h"
 
 namespace sennit {
 namespace {
@@ -18,7 +20,7 @@ Kernel BandedProduct(Transposed transposed, const Signature& signature) {
   const int64_t depth = signature.inputs[0].size() / batch / rows;
   const int64_t side = std::max(rows, columns);
   const int64_t threads = std::clamp<int64_t>(
-      batch * rows * columns / CeilDiv(kProductsWorthAThread, depth), 1, NumThreads());
+      batch * rows * columns / CeilDiv(kProductsWorthAThread, depth), 1, ProductThreads());
   const int64_t band = CeilDiv(CeilDiv(side, CeilDiv(threads, batch)), kBandUnit) * kBandUnit;
   const int64_t bands = CeilDiv(side, band);
   const auto multiply = [=](const KernelArgs& args, int64_t matrix, int64_t first) {
@@ -74,6 +76,17 @@ Value MatrixProduct::Gradient(Builder& /*b*/, const GradientArgs& args, size_t i
   const Transposed t = transposed_;
   if (input == 0) return t.a ? MatMul(b, dy, {t.b, true}) : MatMul(dy, b, {false, !t.b});
   return t.b ? MatMul(dy, a, {true, t.a}) : MatMul(a, dy, {!t.a, false});
+}
+
+// An outer product, such as the weight gradient for one sample, only has to be written once.
+Value MatrixProduct::Decompose(Builder& b, Values inputs) const {
+  constexpr int64_t kLongRow = 256;
+  if (const Value simpler = LinearProduct::Decompose(b, inputs)) return simpler;
+  const Dims shape = Infer(TypesOf(inputs))[0].shape;
+  if (batched_ || inputs.size() > 2 || epilogue().relu || shape[1].IsBelow(kLongRow) ||
+      Product(inputs[1].shape()) != shape[1])
+    return {};
+  return Reshape(inputs[0], {shape[0], 1}) * Reshape(inputs[1], {1, shape[1]});
 }
 
 Kernel MatrixProduct::PortableKernel(const Signature& signature) const {

@@ -20,6 +20,7 @@ class MatrixProduct final : public LinearProduct {
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
   Value Gradient(Builder& b, const GradientArgs& args, size_t input) const override;
+  Value Decompose(Builder& b, Values inputs) const override;
   Kernel PortableKernel(const Signature& signature) const override;
   double Cost(const Signature& signature) const override;
   std::shared_ptr<const LinearProduct> WithEpilogue(Epilogue epilogue) const override {

@@ -102,18 +102,28 @@ HWY_INLINE void PoolChannels(const WindowWalk& walk, int64_t window, int64_t cha
   }
 }
 
+// `ahead` is memory that is wanted next. Fetching it bit by bit hides its latency.
 template <class T, Mode kMode>
 void PoolWindows(WindowWalk walk, int64_t channels, int64_t divisor, const KernelArgs& args,
-                 int64_t begin, int64_t end) {
+                 int64_t begin, int64_t end, std::span<const std::span<const std::byte>> ahead) {
   const T* first = args.In<T>(0);
   const T* last = args.In<T>(args.inputs.size() - 1);
   T* out = args.Out<T>(0);
   const int64_t image_size = walk.input_pixels() * channels;
+  constexpr int64_t kLine = 64;
+  SmallVector<int64_t, 3> shares;
+  for (const auto& part : ahead)
+    shares.push_back(CeilDiv(std::ssize(part), (end - begin) * kLine) * kLine);
   walk.MoveTo(begin);
   for (int64_t window = begin, next_image = begin; window < end; ++window, walk.Advance()) {
     if ((kMode == Mode::kSpread || kMode == Mode::kToWinners) && window == next_image) {
       std::memset(out + window / walk.output_pixels() * image_size, 0, image_size * sizeof(T));
       next_image += walk.output_pixels();
+    }
+    for (size_t i = 0; i < ahead.size(); ++i) {
+      const int64_t stop = std::min((window - begin + 1) * shares[i], std::ssize(ahead[i]));
+      for (int64_t at = (window - begin) * shares[i]; at < stop; at += kLine)
+        __builtin_prefetch(&ahead[i][at], 0, 2);
     }
     PoolChannels<kMode, hn::ScalableTag<T>>(walk, window, channels, 0, static_cast<T>(divisor),
                                             first, last, out);
@@ -122,7 +132,8 @@ void PoolWindows(WindowWalk walk, int64_t channels, int64_t divisor, const Kerne
 
 }  // namespace
 
-using PoolLoop = void (*)(WindowWalk, int64_t, int64_t, const KernelArgs&, int64_t, int64_t);
+using PoolLoop = void (*)(WindowWalk, int64_t, int64_t, const KernelArgs&, int64_t, int64_t,
+                          std::span<const std::span<const std::byte>>);
 
 PoolLoop FindPoolLoop(Mode mode, DType dtype) {
   return WithFloatType(dtype, [&]<class T>(T /*zero*/) -> PoolLoop {
@@ -151,6 +162,7 @@ template <class PoolLoop>
 Kernel PlaneKernel(PoolLoop loop, const WindowWalk& walk, int64_t divisor, int64_t planes,
                    const Signature& signature) {
   constexpr int64_t kMostLanes = 16;
+  constexpr size_t kMostPrefetched = 512 << 10;
   const size_t element_size = SizeOf(signature.outputs[0].dtype);
   const TransposeLoop transpose = TransposeLoopFor(element_size);
   SmallVector<int64_t, 3> pixels;  // Of each input, and then of the output.
@@ -174,7 +186,19 @@ Kernel PlaneKernel(PoolLoop loop, const WindowWalk& walk, int64_t divisor, int64
               transpose(count, pixels[i], tiles[i], count,
                         args.inputs[i] + first * pixels[i] * element_size, pixels[i]);
             }
-            loop(walk, count, divisor, tile_args, 0, walk.output_pixels());
+            SmallVector<std::span<const std::byte>, 3> ahead;
+            if (all_pixels * lanes * element_size <= kMostPrefetched) {
+              const auto part = [&](const std::byte* array, size_t i, int64_t from,
+                                    int64_t length) {
+                ahead.push_back(
+                    {array + from * pixels[i] * element_size, length * pixels[i] * element_size});
+              };
+              for (size_t i = 0; i < args.inputs.size(); ++i)
+                part(args.inputs[i], i, first + count, std::min(lanes, planes - first - count));
+              part(args.outputs[0], args.inputs.size(), first, count);
+            }
+            loop(walk, count, divisor, tile_args, 0, walk.output_pixels(),
+                 {ahead.begin(), ahead.size()});
             transpose(pixels.back(), count, args.outputs[0] + first * pixels.back() * element_size,
                       pixels.back(), tiles.back(), count);
           }
@@ -197,7 +221,7 @@ Kernel Pooling::PortableKernel(const Signature& signature) const {
   const int64_t grain = GrainFor(unit * std::min(walk.taps(), walk.input_pixels()) * channels);
   return {[=, divisor = divisor_](const KernelArgs& args) {
     ParallelFor(units, grain, [&](int64_t begin, int64_t end) {
-      loop(walk, channels, divisor, args, begin * unit, end * unit);
+      loop(walk, channels, divisor, args, begin * unit, end * unit, {});
     });
   }};
 }

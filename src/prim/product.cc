@@ -4,6 +4,18 @@
 #include "prim/loops.h"
 
 namespace sennit {
+namespace {
+
+thread_local bool on_one_thread = false;
+
+}  // namespace
+
+OnOneThread::OnOneThread(bool is_active) : was_active_(on_one_thread) {
+  on_one_thread |= is_active;
+}
+OnOneThread::~OnOneThread() { on_one_thread = was_active_; }
+
+int ProductThreads() { return on_one_thread ? 1 : NumThreads(); }
 
 std::string format_as(const Epilogue& epilogue) {
   return fmt::format("{}{}{}", epilogue.bias ? " +bias" : "", epilogue.residual ? " +residual" : "",

@@ -17,6 +17,22 @@ struct Epilogue {
 
 std::string format_as(const Epilogue& epilogue);
 
+// While one that is active exists, the products whose kernels this thread makes or runs are for
+// that thread alone. A kernel that was made so must be run so.
+class OnOneThread {
+ public:
+  explicit OnOneThread(bool is_active);
+  OnOneThread(const OnOneThread&) = delete;
+  OnOneThread& operator=(const OnOneThread&) = delete;
+  ~OnOneThread();
+
+ private:
+  bool was_active_;
+};
+
+// The threads among which a product's kernel should divide its work.
+int ProductThreads();
+
 // A primitive that is linear in each of two floating-point inputs, the second being the weights.
 // The compiler adds epilogues after differentiation, so gradient rules need not know of them.
 class LinearProduct : public Primitive {
