@@ -48,6 +48,12 @@ bool WeightGradientLags(const Convolution& convolution, const Convolution::Array
          AxisSplit(arrays.weights.shape, 0).inner >= kWidePatch;
 }
 
+// For a single window, oneDNN 3.13 turns to an inner product. With one filter it then reads the
+// weights in another order than it asked for, and gives wrong sums.
+bool IsOneFilterOnOneWindow(const Convolution& convolution, const Convolution::Arrays& arrays) {
+  return arrays.weights.shape[0] == 1 && Product(convolution.window().output).Is(1);
+}
+
 class Problem {
  public:
   Problem(const Convolution& convolution, const Convolution::Arrays& arrays)
@@ -139,6 +145,7 @@ class Problem {
 std::optional<Kernel> ConvolutionKernel(const Convolution& convolution,
                                         const KernelRequest& request) {
   const Convolution::Arrays arrays = convolution.ArraysOf(request.signature);
+  if (IsOneFilterOnOneWindow(convolution, arrays)) return std::nullopt;
   const Problem problem(convolution, arrays);
   switch (convolution.role()) {
     case Convolution::Role::kForward: return problem.Forward(convolution.epilogue());
