@@ -93,7 +93,9 @@ class Rows {
       index[axis] = rest % large_[axis];
     for (int64_t row = begin; row < end; ++row) {
       const int64_t source_row = SourceRow(index);
-      for (size_t axis = last_; axis-- > 0 && ++index[axis] == large_[axis];) index[axis] = 0;
+      for (size_t axis = last_; axis-- > 0; index[axis] = 0) {
+        if (++index[axis] < large_[axis]) break;
+      }
       const int64_t start = row * length * item_;
       if (source_row == kNoSource) {
         visit(kNoSource, start, length * item_);

@@ -25,7 +25,9 @@ def results(function, arrays, dtype, channels_last):
             y = function(*moved, layout=f"N{layout}C").transpose((0, rank - 1, *range(1, rank - 1)))
         else:
             y = function(*inputs, layout=f"NC{layout}")
-        gradients = autograd.grad(y * y, inputs, nd.array(sample(*y.shape), dtype=dtype), create_graph=True)
+        gradients = autograd.grad(
+            y * y, inputs, nd.array(sample(*y.shape), dtype=dtype), create_graph=True
+        )
         squares = nd.add_n(*((each * each).sum() for each in gradients))
     squares.backward()
     return [each.asnumpy() for each in (y, *gradients, *(x.grad for x in inputs))]
@@ -44,7 +46,11 @@ CONVOLUTIONS = [
     ((8, 20, 31, 33), (20, 1, 3, 3), {"pad": (1, 1), "num_group": 20}),
     ((2, 3, 203, 250), (18, 3, 7, 7), {"pad": (3, 3), "stride": (2, 2)}),
     ((2, 9, 173, 170), (5, 9, 1, 1), {"pad": (1, 0), "stride": (3, 1)}),
-    ((2, 6, 190, 170), (4, 3, 3, 2), {"pad": (7, 1), "dilate": (2, 1), "stride": (3, 1), "num_group": 2}),
+    (
+        (2, 6, 190, 170),
+        (4, 3, 3, 2),
+        {"pad": (7, 1), "dilate": (2, 1), "stride": (3, 1), "num_group": 2},
+    ),
     ((2, 5, 40001), (4, 5, 4), {"pad": (1,)}),
     ((2, 4, 45, 30, 30), (5, 4, 2, 1, 3), {"pad": (0, 0, 1)}),
     ((8, 64, 16, 16), (64, 64, 3, 3), {"pad": (1, 1)}),
@@ -53,7 +59,9 @@ CONVOLUTIONS = [
 
 def check_convolution(data, weight, settings, dtype="float32"):
     def convolve(*inputs, layout):
-        return nd.Convolution(*inputs, kernel=weight[2:], num_filter=weight[0], layout=layout, **settings)
+        return nd.Convolution(
+            *inputs, kernel=weight[2:], num_filter=weight[0], layout=layout, **settings
+        )
 
     compare(convolve, data, weight, *([] if settings.get("no_bias") else [weight[:1]]), dtype=dtype)
 
