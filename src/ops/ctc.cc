@@ -6,6 +6,7 @@
 #include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/reduce.h"
+#include "prim/softmax.h"
 
 namespace sennit {
 namespace {

@@ -1,39 +1,26 @@
 // Operators that augment images. All but normalize take (height, width, channels).
 #include <algorithm>
-#include <array>
 
 #include "image/principal_colors.h"
 #include "ops/define.h"
 #include "prim/map.h"
 #include "prim/movement.h"
+#include "prim/pixels.h"
 #include "prim/random.h"
-#include "prim/reduce.h"
 
 namespace sennit {
 namespace {
-
-constexpr size_t kChannelAxis = 2;
-using Color = std::array<double, 3>;
-
-constexpr Color kLuminance = {0.299, 0.587, 0.114};
-
-Value VectorOf(Builder& b, DType dtype, std::span<const double> numbers) {
-  std::vector<Value> parts;
-  for (const double number : numbers) parts.push_back(Full(b, {dtype, {1}}, number));
-  return Concatenate(parts, 0);
-}
 
 Value Image(Value x) {
   Require(x.rank() == 3, "the shape {} is not (height, width, channels)", x.shape());
   return x;
 }
 
-// An image in a floating-point type, as its colors are changed.
+// Gathers changes to the colors of an image, to apply them in one pass. They must come in the order
+// in which they are declared here.
 class Colors {
  public:
-  explicit Colors(Value image)
-      : dtype_(Image(image).dtype()),
-        pixels_(IsFloat(dtype_) ? Widen(image) : Cast(image, DType::kFloat32)) {
+  explicit Colors(Value image) : image_(Image(image)) {
     Require(MayEqual(channels(), 1) || MayEqual(channels(), 3),
             "an image has 1 or 3 channels, not {}", channels());
   }
@@ -44,57 +31,39 @@ class Colors {
     return Draw(RandomDraw::Distribution::kUniform) * (high - low) + low;
   }
   Value Draw(RandomDraw::Distribution distribution) const {
-    return sennit::Draw(pixels_.builder(), distribution, {pixels_.dtype(), {}});
+    return sennit::Draw(image_.builder(), distribution, {ColorType(image_), {}});
   }
 
-  void ScaleBrightness(Value factor) { pixels_ = pixels_ * factor; }
-  void ScaleContrast(Value factor) { Blend(factor, Mean(Gray(), {0, 1})); }
-  void ScaleSaturation(Value factor) { Blend(factor, Gray()); }
-
-  // Each pixel keeps its greatest and its least component. `turns` is a share of the color wheel.
-  void TurnHue(Value turns) {
-    if (is_gray()) return;
-    const std::array<Value, 3> c = {Channel(0), Channel(1), Channel(2)};
-    const Value top = Call<fn::Maximum>(Call<fn::Maximum>(c[0], c[1]), c[2]);
-    const Value chroma = top - Call<fn::Minimum>(Call<fn::Minimum>(c[0], c[1]), c[2]);
-    const Value divisor = Call<fn::Select>(chroma, chroma, 1);
-    const auto sixths_near = [&](size_t i) {
-      return 2.0 * i + (c[(i + 1) % 3] - c[(i + 2) % 3]) / divisor;
-    };
-    Value sixths = sixths_near(2);
-    for (const size_t i : {1, 0})
-      sixths = Call<fn::Select>(Call<fn::Equal>(c[i], top), sixths_near(i), sixths);
-    const Value phase = Call<fn::Modulo>(sixths + turns * 6 + Constant({5, 3, 1}), 6);
-    pixels_ = top - chroma * Clamp(Call<fn::Minimum>(phase, 4 - phase), 0, 1);
+  void TurnHue(Value turns) { change_.turns = turns; }
+  void ScaleSaturation(Value factor) {
+    if (!channels().Is(3)) return;
+    change_.own = factor;
+    change_.of_gray = 1 - factor;
   }
-
+  // A change of saturation has left the mean gray as it was.
+  void ScaleContrast(Value factor) {
+    ScaleBrightness(factor);
+    change_.offset = MeanGray(image_, change_.turns) * (1 - factor);
+  }
+  void ScaleBrightness(Value factor) {
+    change_.own = change_.own ? change_.own * factor : factor;
+    if (change_.of_gray) change_.of_gray = change_.of_gray * factor;
+    if (change_.offset) change_.offset = change_.offset * factor;
+  }
   void AddPrincipalColor(size_t component, Operand amount) {
-    if (!is_gray()) pixels_ = pixels_ + Constant(kPrincipalColors[component]) * amount;
+    if (!channels().Is(3)) return;
+    const Value color =
+        PerChannel(image_.builder(), ColorType(image_), kPrincipalColors[component]) * amount;
+    change_.offset = change_.offset ? change_.offset + color : color;
   }
 
-  Value Result() const {
-    return Cast(dtype_ == DType::kUInt8 ? Clamp(pixels_, 0, 255) : pixels_, dtype_);
-  }
+  Value Result() const { return Recolor(image_, change_); }
 
  private:
-  const Dim& channels() const { return pixels_.dim(kChannelAxis); }
-  bool is_gray() const { return !channels().Is(3); }
-  Value Constant(const Color& color) const {
-    return VectorOf(pixels_.builder(), pixels_.dtype(), color);
-  }
-  Value Gray() const {
-    return is_gray() ? pixels_ : Sum(pixels_ * Constant(kLuminance), {kChannelAxis});
-  }
-  void Blend(Value factor, Value other) { pixels_ = pixels_ * factor + other * (1 - factor); }
+  const Dim& channels() const { return image_.dim(2); }
 
-  Value Channel(int64_t index) const {
-    Ranges ranges = WholeOf(pixels_.shape());
-    ranges[kChannelAxis] = {index, 1};
-    return Slice(pixels_, ranges);
-  }
-
-  DType dtype_;
-  Value pixels_;
+  Value image_;
+  Recoloring change_;
 };
 
 template <class A, class Change>
@@ -169,18 +138,16 @@ void RandomLighting(const RandomLightingAttrs& a, Colors& colors) {
 }
 
 void Flips(const std::string& direction, const std::string& doc, size_t axis) {
-  const auto flipped = [axis](OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
-    Ranges ranges = WholeOf(Image(in[0]).shape());
-    ranges[axis] = {ranges[axis].count - 1, ranges[axis].count, -1};
-    return Slice(in[0], ranges);
-  };
-  Define("_image_flip_" + direction, doc + ".").Shapes(kAllAlike).Lower(flipped);
+  Define("_image_flip_" + direction, doc + ".")
+      .Shapes(kAllAlike)
+      .Lower([=](OpBuilder& b, NoAttrs /*a*/, Values in) {
+        return FlipIf(Image(in[0]), axis, Full(b, {DType::kFloat32, {}}, 1));
+      });
   Define("_image_random_flip_" + direction, doc + ", half of the time.")
       .Shapes(kAllAlike)
-      .Lower([=](OpBuilder& b, NoAttrs a, Values in) {
-        const Value coin =
-            Call<fn::Less>(Draw(b, RandomDraw::Distribution::kUniform, {DType::kFloat32, {}}), 0.5);
-        return Call<fn::Select>(Cast(coin, in[0].dtype()), flipped(b, a, in), in[0]);
+      .Lower([=](OpBuilder& b, NoAttrs /*a*/, Values in) {
+        const Value draw = Draw(b, RandomDraw::Distribution::kUniform, {DType::kFloat32, {}});
+        return FlipIf(Image(in[0]), axis, Call<fn::Less>(draw, 0.5));
       });
 }
 
@@ -232,7 +199,7 @@ Value LowerNormalize(OpBuilder& b, const NormalizeAttrs& a, Values in) {
     if (all_alike) return Full(b, {x.dtype(), {}}, numbers[0]);
     Require(!numbers.empty() && MayEqual(x.dim(-3), std::ssize(numbers)),
             "{}={} does not fit {} channels", name, numbers, x.dim(-3));
-    return AlongAxis(VectorOf(b, x.dtype(), numbers), 0, 3);
+    return AlongAxis(PerChannel(b, x.dtype(), numbers), 0, 3);
   };
   return Cast((x - per_channel("mean", a.mean)) / per_channel("std", a.std), in[0].dtype());
 }

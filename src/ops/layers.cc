@@ -2,9 +2,7 @@
 
 #include "prim/indexing.h"
 #include "prim/map.h"
-#include "prim/markers.h"
 #include "prim/random.h"
-#include "prim/reduce.h"
 
 namespace sennit {
 
@@ -43,20 +41,6 @@ Value Surrounded(Value x, const Shape& before, const Shape& after, double value)
     whole.shape[i] = whole.shape[i] + before[i] + after[i];
   }
   return whole == x.type() ? x : ReplaceSlice(Full(x.builder(), whole, value), inside, x);
-}
-
-Value BelowMaximum(Value x, Value candidates, size_t axis) {
-  return x - StopGradient(ReduceMax(candidates, {axis}));
-}
-
-Value SoftmaxAlong(Value x, size_t axis) {
-  const Value weights = Call<fn::Exp>(BelowMaximum(x, x, axis));
-  return weights / Sum(weights, {axis});
-}
-
-Value LogSoftmaxAlong(Value x, size_t axis) {
-  const Value shifted = BelowMaximum(x, x, axis);
-  return shifted - Call<fn::Log>(Sum(Call<fn::Exp>(shifted), {axis}));
 }
 
 Value DropAtRandom(Value x, double p, const Dims& mask_shape) {

@@ -21,11 +21,6 @@ Value AtPositions(Value x, size_t axis, Value positions);
 // x with `value` around it: `before[i]` elements ahead on axis i, and `after[i]` behind.
 Value Surrounded(Value x, const Shape& before, const Shape& after, double value = 0);
 
-// x less the maximum of `candidates`, which keeps exp from overflowing and a softmax as it is.
-Value BelowMaximum(Value x, Value candidates, size_t axis);
-Value SoftmaxAlong(Value x, size_t axis);
-Value LogSoftmaxAlong(Value x, size_t axis);
-
 // Drops elements with probability p, by a mask of `mask_shape`, and scales the others.
 Value DropAtRandom(Value x, double p, const Dims& mask_shape);
 

@@ -4,7 +4,7 @@
 #include "prim/map.h"
 #include "prim/markers.h"
 #include "prim/movement.h"
-#include "prim/reduce.h"
+#include "prim/standardize.h"
 
 namespace sennit {
 namespace {
@@ -86,23 +86,27 @@ Normalized NormalizeBatch(OpBuilder& b, const StatisticsAttrs& a, Values in) {
   // The tape keeps this product, which a later update of the statistics does not change.
   Value mean = StopGradient(in[3]) * 1;
   Value variance = StopGradient(in[4]);
-  Value centered;
+  Value y;
   if (from_batch) {
     Axes others;
     for (size_t i = 0; i < x.rank(); ++i) {
       if (i != axis) others.push_back(i);
     }
-    mean = as_vector(Mean(x, others));
-    centered = x - per_channel(mean);
-    variance = as_vector(Mean(centered * centered, others));
+    const Value gamma = a.fix_gamma ? Full(b, in[1].type(), 1) : in[1];
+    const auto [output, moments] =
+        Standardize(x, others, a.eps, per_channel(gamma), per_channel(in[2]));
+    y = output;
+    mean = as_vector(moments.mean);
+    variance = as_vector(moments.variance);
     b.Assign(in[3], in[3] * a.momentum + mean * (1 - a.momentum));
     b.Assign(in[4], in[4] * a.momentum + variance * (1 - a.momentum));
   }
   const Value inverse_deviation = 1 / Call<fn::Sqrt>(variance + a.eps);
-  const Value scale = a.fix_gamma ? inverse_deviation : inverse_deviation * in[1];
-  // The second form is one that the compiler can fold into a preceding layer.
-  const Value y = from_batch ? centered * per_channel(scale) + per_channel(in[2])
-                             : x * per_channel(scale) + per_channel(in[2] - mean * scale);
+  if (!from_batch) {
+    // The compiler can fold this form into a preceding layer.
+    const Value scale = a.fix_gamma ? inverse_deviation : inverse_deviation * in[1];
+    y = x * per_channel(scale) + per_channel(in[2] - mean * scale);
+  }
   return {Cast(y, in[0].dtype()), mean, variance, inverse_deviation};
 }
 

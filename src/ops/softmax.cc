@@ -9,6 +9,7 @@
 #include "prim/markers.h"
 #include "prim/movement.h"
 #include "prim/reduce.h"
+#include "prim/softmax.h"
 
 namespace sennit {
 namespace {
@@ -61,14 +62,13 @@ Value LowerSoftmax(OpBuilder& b, const SoftmaxAttrs& a, Values in) {
   Dims lines = x.shape();
   lines[axis] = 1;
   const Value positions = AlongAxis(Iota(b, x.shape()[axis]), axis, x.rank());
-  const Value inside =
-      Cast(Call<fn::Less>(positions, Reshape(Cast(in[1], DType::kInt64), lines)), x.dtype());
-  const auto masked = [&](Value v) {
-    return Call<fn::Select>(inside, v, -std::numeric_limits<double>::infinity());
-  };
-  const Value weights = Call<fn::Exp>(masked(BelowMaximum(x, masked(x), axis)));
-  // The sum is at least 1 unless the line is empty.
-  return a.Result(weights / Call<fn::Maximum>(Sum(weights, {axis}), 0.5), in[0]);
+  const Value lengths = Reshape(Cast(in[1], DType::kInt64), lines);
+  const Value inside = Cast(Call<fn::Less>(positions, lengths), x.dtype());
+  // An empty line keeps finite scores, so that no NaN arises in it or its derivatives.
+  const Value outside = Call<fn::Select>(Cast(Call<fn::Less>(0, lengths), x.dtype()),
+                                         -std::numeric_limits<double>::infinity(), 0);
+  const Value y = SoftmaxAlong(Call<fn::Select>(inside, x, outside), axis);
+  return a.Result(Call<fn::Select>(inside, y, 0), in[0]);
 }
 
 Value LowerLogSoftmax(OpBuilder& /*b*/, const SoftmaxAttrs& a, Values in) {
@@ -79,8 +79,8 @@ Value LowerLogSoftmax(OpBuilder& /*b*/, const SoftmaxAttrs& a, Values in) {
 
 Value LowerSoftmin(OpBuilder& /*b*/, const SoftmaxAttrs& a, Values in) {
   Require(!a.use_length.value_or(false), "use_length is for softmax only");
-  const Value x = -a.Scores(in[0]);
-  return a.Result(SoftmaxAlong(x, NormalizeAxis(a.axis, x.rank())), in[0]);
+  const Value x = a.Scores(in[0]);
+  return a.Result(SoftminAlong(x, NormalizeAxis(a.axis, x.rank())), in[0]);
 }
 
 struct SoftmaxActivationAttrs {

@@ -1,8 +1,8 @@
 // Normalizations that keep no statistics from one call to the next, and moments.
+#include "prim/standardize.h"
 #include "ops/define.h"
 #include "ops/layers.h"
 #include "prim/map.h"
-#include "prim/reduce.h"
 
 namespace sennit {
 namespace {
@@ -11,21 +11,13 @@ constexpr std::string_view kEpsDoc = "Added to the variance before its root is t
 constexpr std::string_view kStatisticsDoc =
     "Whether to also return the mean and the standard deviation.";
 
-// These keep the reduced axes.
-struct Moments {
-  Moments(Value x, const Axes& axes)
-      : mean(Mean(x, axes)), centered(x - mean), variance(Mean(centered * centered, axes)) {}
-
-  Value mean, centered, variance;
-};
-
 // The result, the mean and the deviation. in[1] scales and in[2] shifts along `parameter_axis`.
-std::vector<Value> Standardize(Value x, const Axes& axes, double eps, Values in,
-                               size_t parameter_axis) {
+std::vector<Value> Normalize(Value x, const Axes& axes, double eps, Values in,
+                             size_t parameter_axis) {
   const auto parameter = [&](Value v) { return AlongAxis(Widen(v), parameter_axis, x.rank()); };
-  const Moments moments(WideFloats(x), axes);
+  const auto [y, moments] =
+      Standardize(WideFloats(x), axes, eps, parameter(in[1]), parameter(in[2]));
   const Value deviation = Call<fn::Sqrt>(moments.variance + eps);
-  const Value y = moments.centered * (1 / deviation) * parameter(in[1]) + parameter(in[2]);
   return {Cast(y, x.dtype()), Cast(moments.mean, x.dtype()), Cast(deviation, x.dtype())};
 }
 
@@ -75,7 +67,7 @@ std::vector<Value> LowerGroupNorm(OpBuilder& /*b*/, const GroupNormAttrs& a, Val
           a.num_groups, x.dim(1));
   const Value groups =
       Reshape(x, {x.dim(0), a.num_groups, channels * Product(std::span(x.shape()).subspan(2))});
-  const std::vector<Value> results = Standardize(groups, {2}, a.eps, in, 1);
+  const std::vector<Value> results = Normalize(groups, {2}, a.eps, in, 1);
   const Dims per_group{x.dim(0), a.num_groups};
   return {Reshape(results[0], x.shape()), Reshape(results[1], per_group),
           Reshape(results[2], per_group)};
@@ -99,7 +91,7 @@ Value LowerL2(OpBuilder& /*b*/, const L2Attrs& a, Values in) {
   const size_t first = a.mode == "spatial" ? 2 : 1;
   RequireAxes(x, first + 1);
   const Axes axes = AxisRange(first, a.mode == "channel" ? 2 : x.rank());
-  return Cast(x / Call<fn::Sqrt>(Sum(x * x, axes) + a.eps), in[0].dtype());
+  return Cast(ToUnitLength(x, axes, a.eps), in[0].dtype());
 }
 
 struct MomentsAttrs {
@@ -117,7 +109,7 @@ std::vector<Value> LowerMoments(OpBuilder& /*b*/, const MomentsAttrs& a, Values 
   Axes axes =
       a.axes && !a.axes->empty() ? NormalizeAxes(*a.axes, x.rank()) : AxisRange(0, x.rank());
   std::ranges::sort(axes);
-  const Moments moments(x, axes);
+  const Moments moments = MomentsOver(x, axes);
   Dims shape = moments.mean.shape();
   for (size_t i = axes.size(); !a.keepdims && i-- > 0;) shape.erase_at(axes[i]);
   const auto result = [&](Value v) {
@@ -140,7 +132,7 @@ const OperatorFamily kFamily([] {
       .Types(kOneTypeThroughout)
       .Lower([](OpBuilder& /*b*/, const LayerNormAttrs& a, Values in) {
         const size_t axis = NormalizeAxis(a.axis, in[0].rank());
-        return Standardize(in[0], {axis}, a.eps, in, axis);
+        return Normalize(in[0], {axis}, a.eps, in, axis);
       });
 
   Define<InstanceNormAttrs>("InstanceNorm",
@@ -153,7 +145,7 @@ const OperatorFamily kFamily([] {
       })
       .Lower([](OpBuilder& /*b*/, const InstanceNormAttrs& a, Values in) {
         RequireAxes(in[0], 3);
-        return Standardize(in[0], AxisRange(2, in[0].rank()), a.eps, in, 1)[0];
+        return Normalize(in[0], AxisRange(2, in[0].rank()), a.eps, in, 1)[0];
       });
 
   Define<GroupNormAttrs>("GroupNorm",

@@ -7,6 +7,7 @@
 #include "prim/loops.h"
 #include "prim/map.h"
 #include "prim/movement.h"
+#include "prim/row_reduction.h"
 
 namespace sennit {
 namespace {
@@ -39,7 +40,7 @@ class RowFolder {
     }
   }
 
- private:
+  // Takes the rows one at a time, so that a column's result does not depend on the width.
   void FoldWide(std::byte* out, const std::byte* in, int64_t rows, int64_t width,
                 int64_t pitch) const {
     constexpr int64_t kMaxSerialRows = 32;
@@ -57,11 +58,43 @@ class RowFolder {
     }
   }
 
+ private:
   Loop combine_;
   int64_t element_size_;
 };
 
+// For rows so short that the calls of a RowFolder would outweigh their work.
+std::optional<Kernel> ShortRowKernel(fn::Id function, DType dtype, int64_t rows, int64_t length) {
+  constexpr int64_t kMaxInRegisters = 4096;
+  constexpr int64_t kMaxTransposed = 32;
+  const RowReduction reduce = dtype == DType::kFloat32 ? RowReductionFor(function) : nullptr;
+  if (reduce != nullptr && length <= kMaxInRegisters) {
+    return Kernel{[=](const KernelArgs& args) {
+      ParallelFor(rows, GrainFor(length), [&](int64_t begin, int64_t end) {
+        reduce(end - begin, length, args.Out<float>(0) + begin, args.In<float>(0) + begin * length);
+      });
+    }};
+  }
+  if (length > kMaxTransposed) return std::nullopt;
+  const auto size = static_cast<int64_t>(SizeOf(dtype));
+  return Kernel{[=, folder = RowFolder(function, dtype),
+                 transpose = TransposeLoopFor(size)](const KernelArgs& args) {
+    ParallelFor(rows, GrainFor(length), [&](int64_t begin, int64_t end) {
+      constexpr int64_t kTileRows = 64;
+      alignas(kAlignment) std::byte tile[kMaxTransposed * kTileRows * sizeof(double)];
+      for (int64_t row = begin; row < end; row += kTileRows) {
+        const int64_t count = std::min(kTileRows, end - row);
+        transpose(count, length, tile, kTileRows, args.inputs[0] + row * length * size, length);
+        folder.FoldWide(args.outputs[0] + row * size, tile, length, count, kTileRows);
+      }
+    });
+  }};
+}
+
 Kernel ReductionKernel(fn::Id function, DType dtype, const AxisSplit& split) {
+  if (split.inner == 1) {
+    if (auto kernel = ShortRowKernel(function, dtype, split.outer, split.length)) return *kernel;
+  }
   constexpr int64_t kEnoughTasks = 16;
   constexpr int64_t kElementsPerPiece = 32768;
   const RowFolder folder(function, dtype);
