@@ -52,11 +52,7 @@ class Predictor {
         shapes_(std::move(shapes)),
         context_(context),
         executor_(symbol_, context, Bind()) {
-    for (const NDArray& output : executor_.outputs()) {
-      Require(std::ranges::all_of(output.shape(), [](int64_t size) { return size <= UINT32_MAX; }),
-              "an output of shape {} is too large for this interface", output.shape());
-      output_shapes_.emplace_back(output.shape().begin(), output.shape().end());
-    }
+    NoteOutputShapes();
   }
 
   Predictor* Reshaped(ShapesByName shapes) const {
@@ -86,6 +82,7 @@ class Predictor {
 
   void Forward() {
     executor_.Forward(false);
+    if (!executor_.has_fixed_outputs()) NoteOutputShapes();
     has_run_ = true;
   }
 
@@ -99,6 +96,16 @@ class Predictor {
   }
 
  private:
+  void NoteOutputShapes() {
+    output_shapes_.resize(executor_.outputs().size());
+    for (size_t i = 0; i < output_shapes_.size(); ++i) {
+      const Shape& shape = executor_.outputs()[i].shape();
+      Require(std::ranges::all_of(shape, [](int64_t size) { return size <= UINT32_MAX; }),
+              "an output of shape {} is too large for this interface", shape);
+      output_shapes_[i].assign(shape.begin(), shape.end());
+    }
+  }
+
   const NDArray* WeightFor(const std::string& name) const {
     const auto found = weights_.find(name);
     return found == weights_.end() || shapes_.contains(name) ? nullptr : &found->second;

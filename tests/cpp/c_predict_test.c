@@ -112,6 +112,26 @@ static void TestInnerOutput(void) {
   CHECK(MXPredFree(predictor) == 0);
 }
 
+static void TestShapeThatDependsOnValues(void) {
+  const char symbol[] =
+      "{\"nodes\": [{\"op\": \"null\", \"name\": \"data\", \"inputs\": []},"
+      "{\"op\": \"_contrib_boolean_mask\", \"name\": \"nonzero\","
+      " \"inputs\": [[0, 0, 0], [0, 0, 0]]}], \"arg_nodes\": [0], \"heads\": [[1, 0, 0]]}";
+  const uint32_t starts[] = {0, 1};
+  const uint32_t length = 3;
+  PredictorHandle predictor = NULL;
+  uint32_t* shape = NULL;
+  uint32_t rank = 0;
+  float output[2] = {0};
+  CHECK(MXPredCreate(symbol, params, params_size, 1, 0, 1, input_keys, starts, &length,
+                     &predictor) == 0);
+  CHECK(MXPredSetInput(predictor, "data", kData[1], 3) == 0);
+  CHECK(MXPredForward(predictor) == 0);
+  CHECK(MXPredGetOutputShape(predictor, 0, &shape, &rank) == 0 && rank == 1 && shape[0] == 2);
+  CHECK(MXPredGetOutput(predictor, 0, output, 2) == 0 && output[0] == 1 && output[1] == -1);
+  CHECK(MXPredFree(predictor) == 0);
+}
+
 static void TestRefusals(void) {
   const uint32_t too_wide[] = {2, 4};
   PredictorHandle predictor = NULL;
@@ -129,6 +149,7 @@ int main(void) {
   WriteParams();
   TestPrediction();
   TestInnerOutput();
+  TestShapeThatDependsOnValues();
   TestRefusals();
   return failures == 0 ? 0 : 1;
 }
