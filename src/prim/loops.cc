@@ -58,6 +58,11 @@ void Apply(int64_t count, void* out, const void* a, const void* b, const void* c
   }
 }
 
+struct MultiplyAdd {
+  static constexpr int kArity = 3;
+  float operator()(float a, float b, float c) const { return a * b + c; }
+};
+
 template <class To, class From>
 void ConvertAll(int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
   if constexpr (std::is_same_v<To, From>) {
@@ -68,11 +73,18 @@ void ConvertAll(int64_t count, void* out, const void* a, const void* /*b*/, cons
   }
 }
 
+// From this many zeros on, the C library has faster ways than plain stores.
+constexpr int64_t kLongFill = 2048;
+
 template <class T>
 void Fill(int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
   const hn::ScalableTag<T> d;
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
   const auto value = hn::Set(d, *static_cast<const T*>(a));
+  if (count >= kLongFill && *static_cast<const T*>(a) == 0) {
+    std::memset(out, 0, count * sizeof(T));
+    return;
+  }
   auto* y = static_cast<T*>(out);
   int64_t i = 0;
   for (; i + lanes <= count; i += lanes) hn::StoreU(value, d, y + i);
@@ -167,6 +179,8 @@ Loop FindFunctionLoop(fn::Id function, DType dtype) {
   return loop;
 }
 
+Loop FindMultiplyAddLoop() { return Apply<MultiplyAdd, float>; }
+
 Loop FindConversionLoop(DType to, DType from) {
   if (to == from) {
     return WithWordType(SizeOf(to), []<class T>(T /*zero*/) -> Loop { return ConvertAll<T, T>; });
@@ -196,6 +210,7 @@ HWY_AFTER_NAMESPACE();
 namespace sennit {
 
 HWY_EXPORT(FindFunctionLoop);
+HWY_EXPORT(FindMultiplyAddLoop);
 HWY_EXPORT(FindConversionLoop);
 HWY_EXPORT(FindFillLoop);
 HWY_EXPORT(FindTransposeLoop);
@@ -203,6 +218,7 @@ HWY_EXPORT(FindTransposeLoop);
 Loop FunctionLoop(fn::Id function, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(FindFunctionLoop)(function, dtype);
 }
+Loop MultiplyAddLoop() { return HWY_DYNAMIC_DISPATCH(FindMultiplyAddLoop)(); }
 Loop ConversionLoop(DType to, DType from) {
   return HWY_DYNAMIC_DISPATCH(FindConversionLoop)(to, from);
 }

@@ -15,6 +15,9 @@ using Loop = void (*)(int64_t count, void* out, const void* a, const void* b, co
 // `dtype` is a compute type that the function accepts.
 Loop FunctionLoop(fn::Id function, DType dtype);
 
+// a * b + c in float32, perhaps rounded only once.
+Loop MultiplyAddLoop();
+
 // Converts elements. The types are equal, or at least one of them is a compute type.
 Loop ConversionLoop(DType to, DType from);
 

@@ -17,6 +17,7 @@ using Kind = Instruction::Kind;
 constexpr int64_t kTileElements = 1024;
 // Less than a page, so that the processor's prefetcher runs ahead while a tile is worked on.
 constexpr int64_t kUsualTileElements = 512;
+constexpr int64_t kFilledAtOnce = 16384;
 constexpr size_t kTileBytes = kTileElements * sizeof(double);
 
 // Reads ranges of an input as if it had been broadcast to the output's shape.
@@ -150,11 +151,14 @@ class MapKernel {
     if (results.size() == 1) {
       const Place last = places[results[0]];
       const bool is_last_step = last.area == Place::Area::kTile && last.index + 1 == steps_.size();
-      if (!is_last_step || (last.invariant && size_ > tile_)) EmitCopy(last);
+      const bool only_fills = steps_.size() == 1 && steps_[0].action == Step::Action::kNumber;
+      if (only_fills) tile_ = kFilledAtOnce;
+      if (!is_last_step || (last.invariant && size_ > tile_ && !only_fills)) EmitCopy(last);
       steps_.back().result = {Place::Area::kOutput, last.dtype, false};
     } else {
       EmitStores(results, std::move(places));
     }
+    MergeProductsIntoSums();
     first_varying_ = std::ranges::stable_partition(
                          steps_, [](const Step& step) { return step.result.invariant; })
                          .begin() -
@@ -250,20 +254,44 @@ class MapKernel {
   }
 
   Place Add(Step step, DType dtype, bool invariant) {
-    step.result = {Place::Area::kTile, dtype, invariant, steps_.size()};
+    step.result = {Place::Area::kTile, dtype, invariant, num_emitted_++};
     steps_.push_back(std::move(step));
     return steps_.back().result;
   }
 
-  // Each step has had a tile of its own so far. Here, those that are done with are used again.
-  void AssignTiles() {
-    std::vector<int> uses(steps_.size());
+  // By the number that Add gave to a tile.
+  std::vector<int> CountUses() const {
+    std::vector<int> uses(num_emitted_);
     for (const Step& step : steps_) {
       for (const Place& operand : step.operands) {
         if (operand.area == Place::Area::kTile) ++uses[operand.index];
       }
     }
-    std::vector<size_t> assigned(steps_.size());
+    return uses;
+  }
+
+  void MergeProductsIntoSums() {
+    const Loop multiply = FunctionLoop(fn::kId<fn::Multiply>, DType::kFloat32);
+    const Loop add = FunctionLoop(fn::kId<fn::Add>, DType::kFloat32);
+    const std::vector<int> uses = CountUses();
+    for (Step& sum : steps_) {
+      for (size_t side = 0; side < 2 && sum.loop == add; ++side) {
+        const Place term = sum.operands[side];
+        if (term.area != Place::Area::kTile || term.invariant || uses[term.index] != 1) continue;
+        Step& product = steps_[term.index];
+        if (product.loop != multiply) continue;
+        sum.operands = {product.operands[0], product.operands[1], sum.operands[1 - side]};
+        sum.loop = MultiplyAddLoop();
+        product.result = {};
+      }
+    }
+    std::erase_if(steps_, [](const Step& step) { return step.result.area == Place::Area::kNone; });
+  }
+
+  // Each step has had a tile of its own so far. Here, those that are done with are used again.
+  void AssignTiles() {
+    std::vector<int> uses = CountUses();
+    std::vector<size_t> assigned(num_emitted_);
     std::vector<size_t> unused;
     for (Step& step : steps_) {
       if (step.result.area == Place::Area::kTile) {
@@ -324,6 +352,7 @@ class MapKernel {
   int64_t size_;
   int64_t tile_ = kTileElements;
   std::vector<Step> steps_;  // Those with invariant results come first.
+  size_t num_emitted_ = 0;
   size_t first_varying_ = 0;
   size_t num_tiles_ = 0;
 };

@@ -136,8 +136,12 @@ HWY_INLINE Vector OnVector(fn::Sigmoid /*f*/, Vector x) {
   return hn::Div(All(1), hn::Add(All(1), OnVector(fn::Exp{}, hn::Neg(x))));
 }
 
+// log1p(t) is 2 artanh(t / (2 + t)), whose series converges fast for t up to 1.
 HWY_INLINE Vector OnVector(fn::Softplus /*f*/, Vector x) {
-  const Vector rest = hn::Log1p(kFloats, OnVector(fn::Exp{}, hn::Neg(hn::Abs(x))));
+  constexpr std::array kSeries{2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13};
+  const Vector t = hn::Exp(kFloats, hn::Max(hn::Neg(hn::Abs(x)), All(-105.0F)));
+  const Vector ratio = hn::Div(t, hn::Add(t, All(2)));
+  const Vector rest = hn::Mul(ratio, Polynomial(hn::Mul(ratio, ratio), kSeries));
   return hn::IfThenElse(hn::IsNaN(x), x, hn::Add(hn::ZeroIfNegative(x), rest));
 }
 

@@ -36,6 +36,10 @@ def test_unary(name):
     check(getattr(nd, name), np.concatenate([np.float32(SPECIAL), spread(0)]))
 
 
+def test_softrelu():
+    check(lambda x: nd.Activation(x, "softrelu"), np.concatenate([np.float32(SPECIAL), spread(0)]))
+
+
 @pytest.mark.parametrize("function", [nd.broadcast_power, nd.broadcast_mod])
 def test_binary(function):
     check(function, np.float32(SPECIAL)[:, None], np.float32(SPECIAL), roundings=1)
