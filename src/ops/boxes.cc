@@ -2,6 +2,7 @@
 #include <array>
 
 #include "ops/box_geometry.h"
+#include "ops/indices.h"
 #include "prim/greedy.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -130,7 +131,7 @@ std::vector<Value> LowerEncode(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
   const Value is_positive = Call<fn::Less>(0.5, Reshape(WideFloats(in[0]), column));
   const Value matches = Call<fn::Select>(is_positive, Reshape(Widen(in[1]), column), 0);
   const Value offsets =
-      OffsetsTo(Gather(Widen(in[3]), Cast(matches, DType::kInt64)), ToCenters(Widen(in[2])));
+      OffsetsTo(Gather(Widen(in[3]), AsIndices(matches)), ToCenters(Widen(in[2])));
   const Value targets = Call<fn::Select>(is_positive, (offsets - Widen(in[4])) / Widen(in[5]), 0);
   return {StopGradient(Cast(targets, in[0].dtype())),
           StopGradient(Cast(Broadcast(is_positive, shape), in[0].dtype()))};

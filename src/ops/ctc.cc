@@ -2,6 +2,7 @@
 #include "prim/ctc.h"
 
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "ops/layers.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -47,12 +48,12 @@ Value LowerCtc(OpBuilder& b, const CtcAttrs& a, Values in) {
   const Value x = WideFloats(in[0]);
   Require(!x.dim(2).Is(0), "the data need at least the blank class");
   const bool blank_first = a.blank_label == "first";
-  const Value labels = Cast(in[1], DType::kInt64);
+  const Value labels = AsIndices(in[1]);
   const Value steps = a.use_data_lengths
-                          ? Cast(in[2], DType::kInt64)
+                          ? AsIndices(in[2])
                           : Broadcast(SizeValue(b, DType::kInt64, x.dim(0)), {x.dim(1)});
-  const Value lengths = a.use_label_lengths ? Cast(in.back(), DType::kInt64)
-                                            : LengthsUpTo(labels, blank_first ? 0 : -1);
+  const Value lengths =
+      a.use_label_lengths ? AsIndices(in.back()) : LengthsUpTo(labels, blank_first ? 0 : -1);
   const int64_t blank = blank_first ? 0 : x.dim(2).value() - 1;
   // The steps beyond a sample's end may hold anything, even NaN.
   const Value inside = Call<fn::Less>(AlongAxis(Iota(b, x.dim(0)), 0, 3), AlongAxis(steps, 1, 3));

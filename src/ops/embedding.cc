@@ -1,5 +1,6 @@
 // Embedding.
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "ops/layers.h"
 #include "prim/map.h"
 
@@ -41,7 +42,7 @@ const OperatorFamily kFamily([] {
       .Types(InferEmbeddingTypes)
       .Lower([](OpBuilder& /*b*/, const EmbeddingAttrs& a, Values in) {
         const auto last = static_cast<double>(a.input_dim - 1);
-        return AtPositions(in[1], 0, Clamp(Cast(in[0], DType::kInt64), 0, last));
+        return AtPositions(in[1], 0, Clamp(AsIndices(in[0]), 0, last));
       });
 });
 

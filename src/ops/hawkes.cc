@@ -1,5 +1,6 @@
 // The likelihood of a marked Hawkes process, in which each mark excites only itself.
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "ops/layers.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -41,7 +42,7 @@ std::vector<Value> Lower(OpBuilder& b, const NoAttrs& /*a*/, Values in) {
   const Value max_time = AlongAxis(Widen(in[kMaxTime]), 0, 3);
 
   // Whatever lies beyond a sequence's length becomes a pause of no time.
-  const Value length = AlongAxis(Cast(Call<fn::Ceil>(in[kLength]), DType::kInt64), 0, 3);
+  const Value length = AlongAxis(AsIndices(Call<fn::Ceil>(in[kLength])), 0, 3);
   const Value exists = Call<fn::Less>(AlongAxis(Iota(b, events), 1, 3), length);
   const Value happens = Cast(exists, background.dtype());
   const Value lags = Call<fn::Select>(happens, Reshape(Widen(in[kLags]), {batch, events, 1}), 0);

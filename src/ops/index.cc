@@ -1,5 +1,6 @@
 // Operators that take arrays of indices. These may have any type; fractions are truncated.
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/movement.h"
@@ -8,7 +9,7 @@ namespace sennit {
 namespace {
 
 Value Positions(Value indices, const Dim& size, std::string_view mode) {
-  const Value whole = Cast(indices, DType::kInt64);
+  const Value whole = AsIndices(indices);
   if (mode == "raise") return whole;
   const Value count = SizeValue(indices.builder(), DType::kInt64, size);
   return mode == "wrap" ? Call<fn::Modulo>(whole, count) : Clamp(whole, 0, count - 1);
@@ -82,7 +83,7 @@ struct OneHotAttrs {
 
 Value LowerOneHot(OpBuilder& /*b*/, const OneHotAttrs& a, Values in) {
   Dims shape = in[0].shape();
-  const Value positions = Reshape(Cast(in[0], DType::kInt64), {Product(shape)});
+  const Value positions = Reshape(AsIndices(in[0]), {Product(shape)});
   shape.push_back(a.depth);
   return Reshape(OneHot(positions, a.depth, a.dtype, a.on_value, a.off_value), shape);
 }

@@ -1,5 +1,6 @@
 // Layers that end a network. Their gradient is that of a loss, whatever arrives at their output.
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "ops/layers.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -110,7 +111,7 @@ Value LowerSvm(OpBuilder& /*b*/, const SvmAttrs& a, Values in) {
   const auto rule = [a](Value /*cotangent*/, Value scores, Values labels) {
     Dims column = scores.shape();
     column.back() = 1;
-    const Value is_label = Call<fn::Equal>(Reshape(Cast(labels[0], DType::kInt64), column),
+    const Value is_label = Call<fn::Equal>(Reshape(AsIndices(labels[0]), column),
                                            Iota(scores.builder(), scores.dim(-1)));
     const Value side = Cast(is_label, scores.dtype()) * 2 - 1;
     const Value shortfall = Call<fn::Relu>(a.margin - side * scores);

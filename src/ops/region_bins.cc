@@ -163,7 +163,8 @@ class DeformedBins {
 
     const Value last = SizeValue(b_, images_.dtype(), size - 1);
     const Value counts =
-        StopGradient(Call<fn::LessEqual>(-0.5, position) *
+        StopGradient(Call<fn::Less>(-std::numeric_limits<double>::infinity(), end) *
+                     Call<fn::LessEqual>(-0.5, position) *
                      Call<fn::LessEqual>(position, last + 0.5) * Call<fn::Less>(-1, Field(0)) *
                      Call<fn::Less>(Field(0), SizeValue(b_, images_.dtype(), images_.dim(0))));
     const Value inside = Clamp(position, 0, last);

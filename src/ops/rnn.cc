@@ -1,5 +1,6 @@
 // The fused recurrent layers.
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "ops/layers.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -154,8 +155,7 @@ std::vector<Value> LowerRnn(OpBuilder& b, const RnnAttrs& a, Values in) {
   const Values biases = Values(parameters).last(2 * a.Cells());
   std::vector<Value> hidden = StatesByCell(in[2]);
   std::vector<Value> memory = a.IsLstm() ? StatesByCell(in[3]) : std::vector<Value>(hidden.size());
-  const Value lengths =
-      a.use_sequence_length ? Reshape(Cast(in.back(), DType::kInt64), {batch, 1}) : Value();
+  const Value lengths = a.use_sequence_length ? Reshape(AsIndices(in.back()), {batch, 1}) : Value();
 
   Value x = Reshape(data, {batch * steps, data.dim(2)});
   for (int64_t layer = 0; layer < a.num_layers; ++layer) {

@@ -1,5 +1,6 @@
 // Operators that address elements by several coordinates, or write through indices.
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/markers.h"
@@ -20,8 +21,7 @@ class Addressing {
             shape);
     const Dims indexed(shape.begin(), shape.begin() + depth);
     selected_ = {coordinates.shape().begin() + 1, coordinates.shape().end()};
-    const Value columns =
-        Reshape(Cast(coordinates, DType::kInt64), {coordinates.dim(0), Product(selected_)});
+    const Value columns = Reshape(AsIndices(coordinates), {coordinates.dim(0), Product(selected_)});
     positions_ = AlongAxis(FlatPositions(columns, indexed), 1, 3);
     selected_.append(shape.begin() + depth, shape.end());
     rows_ = {1, Product(indexed), Product(std::span(shape).subspan(depth))};
@@ -66,7 +66,7 @@ Value MarkColumns(Value matrix, Value columns) {
   Require(matrix.rank() == 2 && MayEqual(columns.shape(), Dims{matrix.dim(0)}),
           "a matrix and one index for each row are needed, not the shapes {} and {}",
           matrix.shape(), columns.shape());
-  const Value wanted = Reshape(Cast(columns, DType::kInt64), {matrix.dim(0), 1});
+  const Value wanted = Reshape(AsIndices(columns), {matrix.dim(0), 1});
   return Cast(Call<fn::Equal>(wanted, Iota(matrix.builder(), matrix.dim(1))), matrix.dtype());
 }
 
@@ -103,7 +103,7 @@ Value LowerRavel(OpBuilder& b, const RavelAttrs& a, Values in) {
   const Shape strides = a.Strides();
   Require(in[0].rank() == 2 && MayEqual(in[0].dim(0), std::ssize(strides)),
           "the data has the shape {}, but needs a row for each axis of {}", in[0].shape(), a.shape);
-  const std::vector<Value> rows = Split(Cast(in[0], DType::kInt64), 0, Dims(strides.size(), 1));
+  const std::vector<Value> rows = Split(AsIndices(in[0]), 0, Dims(strides.size(), 1));
   Value flat = rows.back();
   for (size_t axis = 0; axis + 1 < rows.size(); ++axis)
     flat = flat + rows[axis] * SizeValue(b, DType::kInt64, strides[axis]);
@@ -113,7 +113,7 @@ Value LowerRavel(OpBuilder& b, const RavelAttrs& a, Values in) {
 Value LowerUnravel(OpBuilder& b, const RavelAttrs& a, Values in) {
   Dims shape = in[0].shape();
   shape.insert_at(0, 1);
-  Value rest = Reshape(Cast(in[0], DType::kInt64), shape);
+  Value rest = Reshape(AsIndices(in[0]), shape);
   std::vector<Value> rows;
   for (const int64_t size : a.Strides()) {
     const Value stride = SizeValue(b, DType::kInt64, size);

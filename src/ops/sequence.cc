@@ -1,5 +1,6 @@
 // Operators on batches of sequences that differ in length.
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "ops/layers.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -33,7 +34,7 @@ struct SequenceAttrs {
     return AlongAxis(Iota(x.builder(), x.dim(axis)), time_axis(), rank);
   }
   Value Lengths(Value lengths, size_t rank) const {
-    return AlongAxis(Cast(lengths, DType::kInt64), batch_axis(), rank);
+    return AlongAxis(AsIndices(lengths), batch_axis(), rank);
   }
 };
 

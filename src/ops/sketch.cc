@@ -1,5 +1,6 @@
 // The count sketch and the Fourier transforms, of which compact bilinear pooling is made.
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "ops/layers.h"
 #include "prim/fourier.h"
 #include "prim/indexing.h"
@@ -66,7 +67,7 @@ Value LowerSketch(OpBuilder& /*b*/, const SketchAttrs& a, Values in) {
   const Dims hashes{1, in[0].dim(-1), 1};
   const Value terms = Reshape(WideFloats(in[0]), {rows, hashes[1], 1}) *
                       Reshape(StopGradient(Widen(in[2])), hashes);
-  const Value places = Reshape(Cast(in[1], DType::kInt64), hashes);
+  const Value places = Reshape(AsIndices(in[1]), hashes);
   return AsRowsOf(in[0], ScatterAdd(terms, places, a.out_dim), a.out_dim);
 }
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ops/define.h"
+#include "ops/indices.h"
 #include "ops/layers.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -62,7 +63,7 @@ Value LowerSoftmax(OpBuilder& b, const SoftmaxAttrs& a, Values in) {
   Dims lines = x.shape();
   lines[axis] = 1;
   const Value positions = AlongAxis(Iota(b, x.shape()[axis]), axis, x.rank());
-  const Value lengths = Reshape(Cast(in[1], DType::kInt64), lines);
+  const Value lengths = Reshape(AsIndices(in[1]), lines);
   const Value inside = Cast(Call<fn::Less>(positions, lengths), x.dtype());
   // An empty line keeps finite scores, so that no NaN arises in it or its derivatives.
   const Value outside = Call<fn::Select>(Cast(Call<fn::Less>(0, lengths), x.dtype()),
@@ -101,7 +102,7 @@ Value LowerCrossEntropy(OpBuilder& /*b*/, const NoAttrs& /*a*/, Values in) {
   constexpr double kLeastProbability = 1e-8;
   const Value x = WideFloats(in[0]);
   const Value losses = -Gather(Reshape(LogSoftmaxAlong(x, 1), {x.dim(0), x.dim(1), 1}),
-                               Reshape(Cast(in[1], DType::kInt64), {x.dim(0), 1, 1}));
+                               Reshape(AsIndices(in[1]), {x.dim(0), 1, 1}));
   const Value limited =
       WithGradient(Call<fn::Minimum>(losses, -std::log(kLeastProbability)), losses, {}, "unchanged",
                    [](Value cotangent, Value /*result*/, Values /*extras*/) { return cotangent; });
@@ -174,7 +175,7 @@ Value CrossEntropyGradient(const SoftmaxOutputAttrs& a, Value probabilities, Val
   const Value p = a.ByClass(probabilities);
   Require(Product(label.shape()) == p.dim(0) * p.dim(2),
           "labels of shape {} need preserve_shape or multi_output", label.shape());
-  const Value labels = Reshape(Cast(label, DType::kInt64), {p.dim(0), 1, p.dim(2)});
+  const Value labels = Reshape(AsIndices(label), {p.dim(0), 1, p.dim(2)});
   const Value hot = Cast(Call<fn::Equal>(labels, AlongAxis(Iota(b, p.dim(1)), 1, 3)), dtype);
   const double elsewhere =
       a.smooth_alpha == 0 ? 0 : a.smooth_alpha / static_cast<double>(p.dim(1).value() - 1);
