@@ -16,6 +16,10 @@ CPP_FILES = $(shell find $(wildcard src backends include python/native tests/cpp
 	-name '*.cc' -o -name '*.h' -o -name '*.c')
 # The sanitizers of GCC 12 and 13 can crash under the address randomization of newer kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+# The Python tests that give the native code wild indices, wild settings and damaged files.
+SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinate_safety.py \
+	operators/test_abuse.py test_control_flow.py test_custom.py \
+	test_files.py test_npz_files.py test_safetensors.py data)
 
 .PHONY: all demo test conformance upstream bench bench-operators sanitize lint format wheel data
 .NOTPARALLEL:
@@ -47,17 +51,18 @@ bench-operators: all $(ORACLE)/oracle.installed
 bench: all data $(ORACLE)/oracle.installed $(TORCH)/torch.installed
 	$(BIN)/python bench/run.py --mxnet $(ORACLE)/bin/python --torch $(TORCH)/bin/python $(ARGS)
 
-# $(call sanitized,folder,sanitizers,target,arguments for CTest)
+# $(call sanitized,folder,sanitizers,whether with Python,target,arguments for CTest)
 define sanitized
-	$(CONFIGURE) -B $(BUILD)/$1 -DSENNIT_SANITIZE=$2 -DSENNIT_BUILD_PYTHON=OFF \
+	$(CONFIGURE) -B $(BUILD)/$1 -DSENNIT_SANITIZE=$2 -DSENNIT_BUILD_PYTHON=$3 \
 		-DSENNIT_DEPS=$(or $(SENNIT_DEPS),$(abspath $(BUILD))/deps)
-	$(BIN)/cmake --build $(BUILD)/$1 -j $(JOBS) --target $3
-	$(FIXED_ADDRESSES) $(CTEST) --test-dir $(BUILD)/$1 $4
+	$(BIN)/cmake --build $(BUILD)/$1 -j $(JOBS) --target $4
+	$(FIXED_ADDRESSES) $(CTEST) --test-dir $(BUILD)/$1 $5
 endef
 
 sanitize: $(BUILD)/build.ninja
-	$(call sanitized,tsan,thread,engine_tests,-L engine)
-	$(call sanitized,asan,address$(COMMA)undefined,all)
+	$(call sanitized,tsan,thread,OFF,engine_tests,-L engine)
+	$(call sanitized,asan,address$(COMMA)undefined,ON,all)
+	PATH=$(BIN):$$PATH $(FIXED_ADDRESSES) sh tools/sanitized_pytest.sh $(BUILD)/asan $(SANITIZED_TESTS)
 
 # clang-tidy takes the sources that this configuration compiles, other than tests.
 lint: $(VENV)/lint.installed $(BUILD)/build.ninja

@@ -5,6 +5,7 @@
 
 #include "base/shape.h"
 #include "device/memory_pool.h"
+#include "device/poison.h"
 
 namespace sennit {
 namespace {
@@ -48,7 +49,8 @@ class Arena {
   using Gaps = std::map<size_t, size_t>;
 
   static size_t Rounded(size_t bytes) {
-    return (std::max<size_t>(bytes, 1) + kAlignment - 1) / kAlignment * kAlignment;
+    constexpr size_t kPoisonedGap = kCanPoison ? 4 * kAlignment : 0;
+    return (std::max<size_t>(bytes, 1) + kPoisonedGap + kAlignment - 1) / kAlignment * kAlignment;
   }
 
   bool MergeWithNext(Gaps::iterator gap) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "device/poison.h"
 #include "engine/profiler.h"
 
 namespace sennit {
@@ -60,6 +61,7 @@ std::shared_ptr<const Block> Plan::Derive(const Derivation& derivation,
 void Plan::Execute(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
                    const RunSettings& settings) const {
   const Block arena = arena_bytes_ > 0 ? device_.pool().Allocate(arena_bytes_) : Block();
+  if (IsPoisonable(arena.data())) Poison(arena.data(), arena_bytes_);  // Steps open their cells.
   const auto address = [&](const Location& location) {
     if (location.area == Location::Area::kArena) return arena.data() + location.index;
     return (location.area == Location::Area::kInput ? inputs : outputs)[location.index];

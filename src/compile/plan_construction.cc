@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "compile/passes.h"
 #include "compile/plan.h"
+#include "device/poison.h"
 #include "prim/map_group.h"
 #include "prim/movement.h"
 
@@ -82,7 +83,11 @@ class Plan::Construction {
       for (size_t j = 0; j < flow_.steps[i].writes.size(); ++j) {
         (j < num_outputs ? step.outputs[j] : step.scratch) = layout.cells[flow_.steps[i].writes[j]];
       }
-      if (step.run) plan_.steps_.push_back(std::move(step));
+      if (!step.run) continue;
+      SmallVector<size_t, 8> bytes;
+      for (const Cell cell : flow_.steps[i].reads) bytes.push_back(flow_.bytes[cell]);
+      for (const Cell cell : flow_.steps[i].writes) bytes.push_back(flow_.bytes[cell]);
+      Append(std::move(step), bytes);
     }
     for (const MemoryLayout::Copy& copy : layout.copies_after) AddCopy(copy);
   }
@@ -206,8 +211,31 @@ class Plan::Construction {
     const auto run = [&device = plan_.device_, bytes = copy.bytes](const KernelArgs& args) {
       device.CopyWithin(args.outputs[0], args.inputs[0], bytes);
     };
-    plan_.steps_.push_back({.run = run, .inputs = {copy.from}, .outputs = {copy.to}});
+    Append({.run = run, .inputs = {copy.from}, .outputs = {copy.to}}, {copy.bytes, copy.bytes});
     plan_.cost_ += static_cast<double>(copy.bytes) / 2;
+  }
+
+  // `bytes` are the sizes of the step's inputs, its outputs and, if it has any, its scratch.
+  // Under AddressSanitizer, these are all of the arena that it may touch.
+  void Append(Step step, const SmallVector<size_t, 8>& bytes) {
+    if (kCanPoison && plan_.device_.is_host()) {
+      step.run = [step, bytes](const KernelArgs& args) {
+        const auto mark_cells = [&](void (*mark)(const void*, size_t)) {
+          size_t cell = 0;
+          const auto next = [&](const Location& location, const std::byte* address) {
+            if (location.area == Location::Area::kArena) mark(address, bytes[cell]);
+            ++cell;
+          };
+          for (size_t i = 0; i < step.inputs.size(); ++i) next(step.inputs[i], args.inputs[i]);
+          for (size_t i = 0; i < step.outputs.size(); ++i) next(step.outputs[i], args.outputs[i]);
+          if (cell < bytes.size()) next(step.scratch, args.scratch);
+        };
+        mark_cells(Unpoison);
+        step.run(args);
+        mark_cells(Poison);
+      };
+    }
+    plan_.steps_.push_back(std::move(step));
   }
 
   Cell NewCell(size_t bytes) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "device/observer.h"
+#include "device/poison.h"
 
 namespace sennit {
 namespace {
@@ -17,6 +18,13 @@ size_t ClassOf(size_t bytes) {
 }
 
 size_t BytesOf(size_t size_class) { return (4 + size_class % 4) << (size_class / 4); }
+
+// To AddressSanitizer, a block then ends after `used` bytes, though the pool holds more.
+void MarkUsed(const void* memory, size_t used, size_t held) {
+  if (!IsPoisonable(memory)) return;
+  Poison(memory, held);
+  Unpoison(memory, used);
+}
 
 // Releases the pool's lock, which the observer must not be called under.
 void ReportUsage(const MemoryPool& pool, std::unique_lock<std::mutex>& lock, size_t in_use) {
@@ -40,6 +48,7 @@ Block MemoryPool::Allocate(size_t bytes) {
     usage_.idle -= rounded;
     CountInUse(rounded);
     ReportUsage(*this, lock, usage_.in_use);
+    MarkUsed(block.data_, bytes, rounded);
     return block;
   }
   const size_t needed = usage_.in_use + rounded;
@@ -57,6 +66,7 @@ Block MemoryPool::Allocate(size_t bytes) {
   block.data_ = static_cast<std::byte*>(memory);
   CountInUse(rounded);
   ReportUsage(*this, lock, usage_.in_use);
+  MarkUsed(memory, bytes, rounded);
   return block;
 }
 
@@ -67,6 +77,7 @@ void MemoryPool::CountInUse(size_t bytes) {
 
 void MemoryPool::Recycle(void* memory, size_t size_class) noexcept {
   const size_t bytes = BytesOf(size_class);
+  MarkUsed(memory, 0, bytes);
   std::unique_lock lock(mutex_);
   usage_.in_use -= bytes;
   try {

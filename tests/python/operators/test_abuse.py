@@ -2,6 +2,7 @@
 
 import random
 import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ WILD_NUMBERS = [0, 1, -1, -7, 2, 5, 64, 2**40, -(2**40), 2**63 - 1, -(2**63)]
 WILD_FLOATS = [0.0, -1.0, 1e30, -1e30, float("inf"), float("nan")]
 WILD_VALUES = [-1, 0, 1, 7, 2.0**40, -(2.0**40), np.nan]
 # Settings such as a count of 2**40 must end in an error, not in the system's killer.
-ADDRESS_SPACE = 16 << 30
+FURTHER_ADDRESS_SPACE = 16 << 30
 
 
 def wild_setting(draw, value):
@@ -72,7 +73,9 @@ def abuse(draw, case):
 
 
 def abuse_all(names):
-    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
+    pages = int(Path("/proc/self/statm").read_text().split()[0])  # Terabytes, under a sanitizer.
+    limit = pages * resource.getpagesize() + FURTHER_ADDRESS_SPACE
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     outcomes = set()
     for name in names:
         draw = random.Random(name)
