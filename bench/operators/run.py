@@ -21,6 +21,7 @@ import numpy as np
 from cases import CASES
 
 SAMPLE_SECONDS = 0.04
+CLOSE_RATIO, MORE_ROUNDS = 0.8, 5  # A close race gets this many times the rounds, all counted.
 REST_SECONDS = 0.02  # Lets the other side's threads stop spinning.
 MOST_DISAGREEMENT = 2e-3  # Of the largest value. Some results are float16.
 
@@ -63,7 +64,10 @@ def measure(sides: list[Side], number: int, backward: bool, rounds: int) -> list
             raise RowError(f"the results differ by {difference:.2g}")
     calls = [math.ceil(SAMPLE_SECONDS / side.ask(calls=2)) for side in sides]
     samples: list[list[float]] = [[] for _ in sides]
-    for _ in range(rounds):
+    for done in range(rounds * MORE_ROUNDS):
+        ours, theirs = (statistics.median(each or [0]) for each in samples)
+        if done == rounds and ours < CLOSE_RATIO * theirs:
+            break
         for side, count, found in zip(sides, calls, samples, strict=True):
             time.sleep(REST_SECONDS)
             found.append(side.ask(calls=count))
