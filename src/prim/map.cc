@@ -63,6 +63,8 @@ Value Map::Gradient(Builder& /*b*/, const GradientArgs& args, size_t input) cons
   Require(program_.size() <= args.inputs.size() + 1, "a merged map has no gradient");
   if (last.kind != Kind::kCall) return Cast(SumTo(args.cotangent, x.shape()), x.dtype());
 
+  if (last.function == fn::kId<fn::Modulo> && !IsFloat(last.dtype)) return {};  // As in MXNet.
+
   const auto operand = [&](size_t i) { return i < args.inputs.size() ? args.inputs[i] : Value(); };
   const FunctorGradientArgs g{input,      args.cotangent, args.output,
                               operand(0), operand(1),     operand(2)};

@@ -260,3 +260,11 @@ def test_shared_subexpressions_are_visited_once():
             y = y + y
     y.backward()
     assert_equal(x.grad, [2.0**100])
+
+
+def test_remainder_of_integers_has_no_gradient():
+    x, y = leaf([7, 9]), leaf([2, 4])
+    with autograd.record():
+        rest = x.astype("int32") % y.astype("int32") + x.astype("int32") % 3
+    rest.backward()
+    assert_equal(nd.stack(x.grad, y.grad), np.zeros((2, 2)))
