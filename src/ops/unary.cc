@@ -32,7 +32,7 @@ Value StraightThrough(Value x) {
 
 // Unlike Activation's, its gradient at NaN is NaN.
 Value ReluKeepingNan(Value x) {
-  return WithGradient(Call<fn::Relu>(x), x, {}, "relu", [](Value dy, Value y, Values /*extras*/) {
+  return WithDerivative(Call<fn::Relu>(x), x, "relu", [](Value dy, Value /*x*/, Value y) {
     return Call<fn::Select>(Call<fn::Less>(0, y), dy, y);
   });
 }
