@@ -1,6 +1,5 @@
 #include "interpreter.h"
 
-#include <cxxabi.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -23,7 +22,7 @@ struct Interrupted {};
 void Relock(PyThreadState* state) {
   try {
     PyEval_RestoreThread(state);
-  } catch (const abi::__forced_unwind&) {
+  } catch (...) {
     // At exit, Python ends a daemon thread by unwinding it, which would abort in a C++ frame.
     while (true) pause();
   }
