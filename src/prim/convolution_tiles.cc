@@ -8,6 +8,7 @@
 #include "prim/map.h"
 #include "prim/matmul.h"
 #include "prim/movement.h"
+#include "prim/plane_mixing.h"
 #include "prim/reduce.h"
 
 namespace sennit {
@@ -153,6 +154,11 @@ class Tiling {
     return tiles() % NumThreads() == 0 || tiles() >= int64_t{4} * NumThreads();
   }
 
+  bool MixesPlanes() const {
+    return is_pointwise_ && role_ == Role::kForward && weights_.dtype == DType::kFloat32 &&
+           OccupiesThreads();
+  }
+
   Kernel TileKernel(bool has_bias) const {
     const auto make = [&](const Primitive& primitive, const Signature& signature) {
       return MakeKernel({primitive, signature, HostDevice(), false});
@@ -160,6 +166,7 @@ class Tiling {
     const DType dtype = weights_.dtype;
     if (is_pointwise_) {
       const int64_t pixels = input_.height * input_.width;
+      if (MixesPlanes()) return PlaneMixingKernel({output_.channels, input_.channels, pixels});
       const ArraySpec x{dtype, {input_.channels, pixels}};
       const ArraySpec w{dtype, {output_.channels, input_.channels}};
       const ArraySpec y{dtype, {output_.channels, pixels}};
@@ -197,6 +204,7 @@ class Tiling {
       if (is_pointwise_) {
         inputs = {args.inputs[1] + (sums ? tile * other.bytes() : 0),
                   args.inputs[0] + tile * source.bytes()};
+        if (MixesPlanes() && args.inputs.size() > 2) inputs.push_back(args.inputs[2]);
         if (!sums) output = result + tile * other.bytes();
       } else {
         source.Load(args.inputs[0], tile / bands_, tile % bands_, inputs[0] = source_tile.data());
@@ -209,7 +217,7 @@ class Tiling {
         if (tile != begin) AddWeights(result, output);
       } else if (!is_pointwise_) {
         other.Store(output, tile / bands_, tile % bands_, result);
-      } else if (args.inputs.size() > 2) {
+      } else if (args.inputs.size() > inputs.size()) {
         AddToPlanes(output, args.inputs[2]);
       }
     }

@@ -43,6 +43,7 @@ def compare(function, *shapes, dtype="float32"):
 CONVOLUTIONS = [
     ((4, 20, 13, 11), (24, 20, 1, 1), {}),
     ((1, 20, 13, 11), (24, 20, 1, 1), {"no_bias": True}),
+    ((6, 700, 19, 18), (11, 700, 1, 1), {"no_bias": True}),  # Several blocks of panels.
     ((8, 20, 31, 33), (20, 1, 3, 3), {"pad": (1, 1), "num_group": 20}),
     ((2, 3, 203, 250), (18, 3, 7, 7), {"pad": (3, 3), "stride": (2, 2)}),
     ((2, 9, 173, 170), (5, 9, 1, 1), {"pad": (1, 0), "stride": (3, 1)}),
