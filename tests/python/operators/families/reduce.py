@@ -83,7 +83,8 @@ def near_one(*shape):
     spread = 0.5 / np.sqrt(np.prod(shape))
 
     def draw(random, dtype):
-        magnitudes = np.exp(random.uniform(-spread, spread, shape)) if dtype.kind == "f" else 1
+        # No np.exp, whose last digit differs between versions of NumPy, and so on the oracle.
+        magnitudes = 1 + random.uniform(-spread, spread, shape) if dtype.kind == "f" else 1
         return magnitudes * random.choice([-1, 1], shape)
 
     return Input(shape, draw)
