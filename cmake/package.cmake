@@ -9,11 +9,13 @@ install(FILES cmake/package/mxnet.pc DESTINATION mxnet/lib/pkgconfig)
 
 # The generator loads the library, which it cannot if that is sanitized or for another machine.
 if(NOT SENNIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  set(generator ${PROJECT_SOURCE_DIR}/cmake/generate_cpp_operators.py)
-  set(cpp_operators ${SENNIT_PACKAGE_DIR}/include/mxnet-cpp/op.h)
+  set(generator ${PROJECT_SOURCE_DIR}/bindings/generator)
+  file(GLOB generator_sources ${generator}/*.py)
+  set(cpp_headers ${SENNIT_PACKAGE_DIR}/include/mxnet-cpp)
+  set(cpp_operators ${cpp_headers}/op.h)
   add_custom_command(OUTPUT ${cpp_operators}
-    COMMAND ${Python_EXECUTABLE} -B ${generator} $<TARGET_FILE:mxnet> ${cpp_operators}
-    DEPENDS mxnet ${generator} cmake/operator_registry.py)
+    COMMAND ${Python_EXECUTABLE} -B ${generator} cpp $<TARGET_FILE:mxnet> ${cpp_headers}
+    DEPENDS mxnet ${generator_sources})
   add_custom_target(cpp_operators ALL DEPENDS ${cpp_operators})
   add_dependencies(package_binaries cpp_operators)
   install(FILES ${cpp_operators} DESTINATION mxnet/include/mxnet-cpp)

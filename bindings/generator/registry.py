@@ -3,7 +3,19 @@
 import ctypes
 import re
 from ctypes import POINTER, byref, c_char_p, c_uint, c_void_p
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Kind = Literal["bool", "int", "float", "string", "enum", "ints", "floats"]
+_KINDS: dict[str, Kind] = {
+    "boolean": "bool",
+    "int": "int",
+    "float": "float",
+    "string": "string",
+    "enum": "enum",
+    "Shape": "ints",
+    "Shape(tuple)": "ints",
+    "tuple of <float>": "floats",
+}
 
 
 class Setting(NamedTuple):
@@ -13,14 +25,33 @@ class Setting(NamedTuple):
     default: str | None  # None if the setting is required.
     doc: str
 
+    @property
+    def kind(self) -> Kind:
+        return _KINDS[self.type.removesuffix(" or None")]
+
+    @property
+    def is_nullable(self) -> bool:
+        """Whether it takes the text "None"."""
+        return self.type.endswith(" or None") or "None" in self.choices
+
 
 class Operator(NamedTuple):
     name: str
+    own_name: str  # The same for an operator and its aliases.
     doc: str
     inputs: list[str]
     is_variadic: bool  # Whether its one input stands for any number of them.
     count_key: str  # The setting that counts those, which may be left out. Often empty.
     settings: list[Setting]
+
+    @property
+    def required(self) -> list[Setting]:
+        return [s for s in self.settings if s.default is None and s.name != self.count_key]
+
+    @property
+    def optional(self) -> list[Setting]:
+        """The others, but for the count of the inputs, which the library fills in."""
+        return [s for s in self.settings if s.default is not None and s.name != self.count_key]
 
 
 def _setting(name: str, described: str, doc: str) -> Setting:
@@ -52,6 +83,7 @@ def read_operators(library_path: str) -> list[Operator]:
         inputs = [row for row in rows if row[1].startswith("NDArray")]
         return Operator(
             name.decode(),
+            (own_name.value or b"").decode(),
             (doc.value or b"").decode(),
             [row[0] for row in inputs],
             any(row[1].endswith("[]") for row in inputs),

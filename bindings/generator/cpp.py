@@ -1,24 +1,18 @@
-"""Writes mxnet-cpp/op.h: a function for each operator whose name has no leading underscore.
-
-Usage: generate_cpp_operators.py LIBMXNET OUTPUT
-"""
+"""mxnet-cpp/op.h: a function for each operator whose name has no leading underscore."""
 
 import re
-import sys
-import textwrap
 from collections.abc import Iterator
-from pathlib import Path
 
-from operator_registry import Operator, Setting, read_operators
+from registry import Operator, Setting
+from text import capitalized, described, pascal_case, wrapped
 
 TYPES = {
-    "boolean": "bool",
+    "bool": "bool",
     "int": "int64_t",
     "float": "double",
     "string": "std::string",
-    "Shape": "Shape",
-    "Shape(tuple)": "Shape",
-    "tuple of <float>": "std::vector<double>",
+    "ints": "Shape",
+    "floats": "std::vector<double>",
 }
 FRAME = """\
 // A function for each operator, which adds a node to a graph. Generated from Sennit's registry.
@@ -33,12 +27,8 @@ namespace mxnet::cpp {{
 """
 
 
-def capitalized(word: str) -> str:
-    return word[:1].upper() + word[1:]
-
-
 def enum_name(op: Operator, setting: Setting) -> str:
-    return capitalized(op.name) + "".join(map(capitalized, setting.name.split("_")))
+    return capitalized(op.name) + pascal_case(setting.name)
 
 
 def enumeration(name: str, choices: list[str]) -> str:
@@ -55,7 +45,7 @@ def enumeration(name: str, choices: list[str]) -> str:
 def parameter(op: Operator, setting: Setting) -> tuple[str, str, str]:
     """Its declaration, its default if it has one, and the method that passes it on."""
     plain = setting.type.removesuffix(" or None")
-    kind = enum_name(op, setting) if setting.choices else TYPES[plain]
+    kind = enum_name(op, setting) if setting.choices else TYPES[setting.kind]
     optional = f"const std::optional<{kind}>& {setting.name}"
     if setting.default is None and setting.name != op.count_key:
         return (
@@ -70,12 +60,8 @@ def parameter(op: Operator, setting: Setting) -> tuple[str, str, str]:
 
 
 def comment(op: Operator) -> str:
-    lines = textwrap.wrap(op.doc, 97)
-    for each in op.settings:
-        default = "" if each.default is None else f" Default: {each.default or 'none'}."
-        text = f"{each.name}: {each.doc}{default}"
-        lines += textwrap.wrap(text, 97, initial_indent="  ", subsequent_indent="    ")
-    return "".join(f"// {line}\n" for line in lines)
+    settings = (wrapped(f"{s.name}: {described(s)}", "//   ", "//     ") for s in op.settings)
+    return wrapped(op.doc, "// ") + "".join(settings)
 
 
 def functions(op: Operator) -> str:
@@ -116,10 +102,6 @@ def definitions(operators: list[Operator]) -> Iterator[str]:
         yield functions(op)
 
 
-if __name__ == "__main__":
-    library, output = sys.argv[1], Path(sys.argv[2])
-    public = [op for op in read_operators(library) if not op.name.startswith("_")]
-    header = FRAME.format("\n".join(definitions(public)))
-    if not output.exists() or output.read_text() != header:  # So that nothing is rebuilt in vain.
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(header)
+def files(operators: list[Operator]) -> dict[str, str]:
+    public = [op for op in operators if not op.name.startswith("_")]
+    return {"op.h": FRAME.format("\n".join(definitions(public)))}
