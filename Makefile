@@ -5,6 +5,7 @@ VENV ?= .venv
 BUILD ?= build
 SANITIZE_GRAPHS ?= ON
 JOBS ?= $(shell nproc)
+BINDINGS ?= jvm r julia go js
 
 COMMA := ,
 BIN := $(abspath $(VENV))/bin
@@ -28,6 +29,7 @@ SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinat
 .PHONY: all demo test conformance upstream bench bench-operators sanitize sanitize-threads
 .PHONY: clients onnx distributed bench-distributed lint format wheel data
 .PHONY: sanitize-predictors small small-aarch64
+.PHONY: bindings test-bindings bench-bindings
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja $(VENV)/dev.installed
@@ -59,6 +61,25 @@ upstream: all $(ORACLE)/oracle.installed
 
 clients: all data
 	ORACLE_PYTHON=$(ORACLE_PYTHON) $(BIN)/python tests/clients/harness/run.py $(ARGS)
+
+# $(call in_bindings,targets)
+define in_bindings
+	for name in $(BINDINGS); do \
+		$(MAKE) -C bindings/$$name VENV_PYTHON=$(BIN)/python JOBS=$(JOBS) \
+			OUT=$(abspath $(BUILD))/bindings/$$name $1 || exit; \
+	done
+endef
+WITH_BINDINGS = BINDINGS='$(BINDINGS)' SENNIT_BUILD=$(abspath $(BUILD)) $(BIN)/python
+
+bindings: all
+	$(call in_bindings,all)
+
+test-bindings: bindings data
+	$(call in_bindings,lint test)
+	$(WITH_BINDINGS) -m pytest -rP tests/bindings
+
+bench-bindings: bindings
+	$(WITH_BINDINGS) bench/bindings.py $(ARGS)
 
 bench-operators: all $(ORACLE)/oracle.installed
 	$(BIN)/python bench/operators/run.py --mxnet $(ORACLE)/bin/python $(ARGS)

@@ -1,0 +1,3 @@
+module sennit/mxnet
+
+go 1.19
