@@ -1,7 +1,7 @@
 # How the small build differs: the sources that it leaves out, and those that stand in for them.
 set(small_left_out
   "(data|distributed|image|kvstore)/.*" "c_api/(data|kvstore)" "prim/(gemm|lapack)"
-  "ops/(optimizer.*|update_rules)" "runtime/sparse_graphs")
+  "base/os_other_processes" "ops/(optimizer.*|update_rules)" "runtime/sparse_graphs")
 list(JOIN small_left_out "|" small_left_out)
 set(small_left_out "/src/(${small_left_out})\\.cc")
 file(GLOB small_stand_ins CONFIGURE_DEPENDS backends/small/*.cc)

@@ -1,17 +1,13 @@
 #include "gpu/host_compiler.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/os_libraries.h"
+#include "base/os_other_processes.h"
 #include "device/poison.h"
 #include "gpu/sources.h"
 
@@ -22,9 +18,7 @@ namespace fs = std::filesystem;
 
 class TemporaryFolder {
  public:
-  TemporaryFolder() : path_(fs::temp_directory_path() / "sennit-XXXXXX") {
-    Require(mkdtemp(path_.data()) != nullptr, "cannot make the folder {}", path_);
-  }
+  TemporaryFolder() : path_(MakePrivateFolder()) {}
   TemporaryFolder(const TemporaryFolder&) = delete;
   ~TemporaryFolder() {
     std::error_code ignored;
@@ -43,22 +37,11 @@ void Write(const fs::path& path, std::string_view text) {
           path.string());
 }
 
-// By spawning, since a fork would wait for the engine.
-void Run(std::vector<std::string> command, const std::string& log) {
-  std::vector<char*> words;
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
-  pid_t child = 0;
-  const int failure = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  Require(failure == 0, "the simulator needs the compiler '{}' for this kernel", command[0]);
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status == 0) return;
+void RunCompiler(const std::vector<std::string>& command, const std::string& log) {
+  const std::optional<bool> succeeded = RunAndAwaitProgram(command, log);
+  Require(succeeded.has_value(), "the simulator needs the compiler '{}' for this kernel",
+          command[0]);
+  if (*succeeded) return;
   std::ostringstream complaints;
   complaints << std::ifstream(log).rdbuf();
   Fail("the kernel does not compile:\n{}", complaints.str());
@@ -83,10 +66,11 @@ void* CompileForHost(std::string_view source, const char* name) {
                                       "-o" + folder / "kernel.so",
                                       folder / "kernel.cc"};
   if (kCanPoison) command.emplace_back("-fsanitize=address");
-  Run(std::move(command), folder / "log");
-  void* const library = dlopen((folder / "kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const function = library != nullptr ? dlsym(library, name) : nullptr;
-  if (function == nullptr) Fail("cannot load a compiled kernel: {}", dlerror());
+  RunCompiler(command, folder / "log");
+  void* const library =
+      About("cannot load a compiled kernel", [&] { return OpenLibrary(folder / "kernel.so"); });
+  void* const function = FindInLibrary(library, name);
+  Require(function != nullptr, "cannot load a compiled kernel: undefined symbol: {}", name);
   return function;
 }
 

@@ -1,7 +1,5 @@
 #include "gpu/launch.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -10,6 +8,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/os_libraries.h"
 #include "gpu/gpu.h"
 #include "gpu/kernels/fill.h"
 
@@ -51,12 +50,7 @@ void Launch(const Code& code, Grid grid, std::span<const std::byte> kernel) {
   if (grid.count > 0) Gpu::Current().Launch(code, grid, kernel);
 }
 
-std::string Spelling(const std::type_info& type) {
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), &std::free);
-  Require(name != nullptr, "cannot spell the type {}", type.name());
-  return name.get();
-}
+std::string Spelling(const std::type_info& type) { return SourceNameOf(type); }
 
 int TeamFor(int64_t items, int64_t each) {
   const int64_t threads = std::clamp<int64_t>(items / each, kWarp, kMaxThreads);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/os_memory.h"
 #include "device/poison.h"
 #include "gpu/driver.h"
 
@@ -21,9 +22,9 @@ bool HasPassed(Machine::Point point) {
 // Under AddressSanitizer, a GPU's memory is closed except to the operation that is running.
 std::byte* Machine::Allocate(int owner, size_t bytes, size_t capacity) {
   const std::scoped_lock lock(mutex_);
-  void* memory = nullptr;
-  if (bytes > capacity - bytes_[owner] || posix_memalign(&memory, kCudaAlignment, bytes) != 0)
-    return nullptr;
+  if (bytes > capacity - bytes_[owner]) return nullptr;
+  void* memory = AllocateAligned(bytes, kCudaAlignment);
+  if (memory == nullptr) return nullptr;
   std::memset(memory, kPoison, bytes);
   if (owner != kHost) Poison(memory, bytes);
   bytes_[owner] += bytes;
@@ -35,7 +36,7 @@ void Machine::Free(std::byte* memory) {
   const std::scoped_lock lock(mutex_);
   const Allocation allocation = allocations_.extract(memory).mapped();
   bytes_[allocation.owner] -= allocation.bytes;
-  std::free(memory);
+  FreeAligned(memory);
 }
 
 size_t Machine::BytesOf(int owner) {

@@ -2,38 +2,24 @@
 // or mix sums up. The values pass through a file in memory, which the first member keeps open.
 #include "device/rank_links.h"
 
-#include <fcntl.h>
-#include <pthread.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 #include <vector>
 
 #include "base/error.h"
+#include "base/os_files.h"
+#include "base/os_other_processes.h"
 
 namespace sennit::gpu {
 namespace {
 
 using Bytes = std::vector<std::byte>;
 
-void RequireDone(bool is_done) {
-  Require(is_done, "simulated GPUs cannot be linked: {}", std::strerror(errno));
-}
-
-// It stands at the start of the file, and stays mapped.
-pthread_barrier_t* BarrierIn(int file) {
-  void* const memory =
-      mmap(nullptr, sizeof(pthread_barrier_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  RequireDone(memory != MAP_FAILED);
-  return static_cast<pthread_barrier_t*>(memory);
-}
-
 class SimulatedLink final : public RankLink {
  public:
-  SimulatedLink(int file, int member, int num_members)
-      : file_(file), member_(member), num_members_(num_members), barrier_(BarrierIn(file)) {}
+  SimulatedLink(const std::string& path, int member, int num_members)
+      : place_(path),
+        file_(path, Descriptor::Mode::kUpdate),
+        member_(member),
+        num_members_(num_members) {}
 
   void Sum(Device& gpu, std::span<const Part> parts, DType dtype, double factor) override {
     Require(gpu.held_stream() == gpu.stream(StreamKind::kCommunication),
@@ -54,13 +40,13 @@ class SimulatedLink final : public RankLink {
  private:
   // Every member's bytes, which are equally many.
   std::vector<Bytes> Exchange(const Bytes& own) const {
-    const auto place_of = [](int member) { return (off_t{member} + 1) << 32; };
-    RequireDone(pwrite(file_, own.data(), own.size(), place_of(member_)) == std::ssize(own));
-    pthread_barrier_wait(barrier_);
+    const auto offset_of = [](uint64_t member) { return (member + 1) << 32; };
+    file_.MoveTo(offset_of(member_));
+    file_.Write({reinterpret_cast<const char*>(own.data()), own.size()});
+    place_.AwaitAll();
     std::vector<Bytes> all(num_members_, Bytes(own.size()));
-    for (int i = 0; i < num_members_; ++i)
-      RequireDone(pread(file_, all[i].data(), own.size(), place_of(i)) == std::ssize(own));
-    pthread_barrier_wait(barrier_);
+    for (int i = 0; i < num_members_; ++i) file_.ReadAt(offset_of(i), all[i]);
+    place_.AwaitAll();
     return all;
   }
 
@@ -78,10 +64,10 @@ class SimulatedLink final : public RankLink {
     });
   }
 
-  int file_;
+  MeetingPlace place_;
+  Descriptor file_;
   int member_;
   int num_members_;
-  pthread_barrier_t* barrier_;
 };
 
 class SimulatedLinks final : public RankLinks {
@@ -90,22 +76,16 @@ class SimulatedLinks final : public RankLinks {
   std::string CardOf(Device& gpu) override { return fmt::to_string(gpu.context()); }
 
   Address NewAddress(int num_members) override {
-    const int file = memfd_create("simulated link", MFD_CLOEXEC);
-    RequireDone(file >= 0 && ftruncate(file, sizeof(pthread_barrier_t)) == 0);
-    pthread_barrierattr_t between_processes;
-    pthread_barrierattr_init(&between_processes);
-    pthread_barrierattr_setpshared(&between_processes, PTHREAD_PROCESS_SHARED);
-    pthread_barrier_init(BarrierIn(file), &between_processes, num_members);
     Address address{};
-    fmt::format_to(address.data(), "/proc/{}/fd/{}", getpid(), file);
+    MeetingPlace::Create(num_members).copy(address.data(), address.size() - 1);
     return address;
   }
 
   std::unique_ptr<RankLink> Open(Device& /*gpu*/, const Address& address, int member,
                                  int num_members) override {
-    const int file = open(address.data(), O_RDWR | O_CLOEXEC);
-    RequireDone(file >= 0);
-    return std::make_unique<SimulatedLink>(file, member, num_members);
+    return About("simulated GPUs cannot be linked", [&] {
+      return std::make_unique<SimulatedLink>(address.data(), member, num_members);
+    });
   }
 };
 

@@ -9,9 +9,8 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
-from pathlib import Path
 
-from . import _core, libinfo, runtime
+from . import _core, _os, libinfo, runtime
 from .base import MXNetError
 
 _PACKAGES = re.compile(r"numpy|scipy|pillow|torch|onnx.*|gluon.*|opencv.*|(.*-)?mxnet(-.*)?")
@@ -53,26 +52,14 @@ def _features() -> dict[str, object]:
     }
 
 
-def _describe_cpu() -> dict[str, str]:
-    """What Linux says of the first processor, or nothing where /proc is hidden."""
-    try:
-        first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
-    except OSError:
-        return {}
-    fields = (line.partition(":") for line in first.splitlines())
-    return {key.strip(): value.strip() for key, _, value in fields}
-
-
 def _cpu() -> dict[str, object]:
-    described = _describe_cpu()
-    flags = described.get("flags", described.get("Features", "")).split()
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    model, flags = _os.describe_cpu()
     return {
-        "model": described.get("model name", platform.machine()),
+        "model": model or platform.machine(),
         "instructions": " ".join(filter(_VECTOR_FLAGS.fullmatch, flags)),
-        "cores": f"{len(os.sched_getaffinity(0))} of {os.cpu_count()} allowed",
+        "cores": f"{len(_os.allowed_cpus())} of {os.cpu_count()} allowed",
         "threads": _answer(_core.num_threads),
-        "memory": f"{memory / 2**30:.1f} GiB",
+        "memory": f"{_os.memory_bytes() / 2**30:.1f} GiB",
     }
 
 

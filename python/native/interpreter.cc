@@ -1,10 +1,10 @@
 #include "interpreter.h"
 
-#include <unistd.h>
-
+#include <chrono>
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "base/error.h"
@@ -25,7 +25,7 @@ void Relock(PyThreadState* state) {
     PyEval_RestoreThread(state);
   } catch (...) {
     // At exit, Python ends a daemon thread by unwinding it, which would abort in a C++ frame.
-    while (true) pause();
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

@@ -1,15 +1,11 @@
 #include "base/thread_pool.h"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
-#include <fstream>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -18,6 +14,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/os_process.h"
 #include "base/single_thread.h"
 
 namespace sennit {
@@ -25,21 +22,6 @@ namespace {
 
 thread_local bool in_region = false;
 std::atomic<bool> uses_pool = true;
-
-int64_t AvailableCores() {
-  cpu_set_t mask;
-  int64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
-                      ? CPU_COUNT(&mask)
-                      : static_cast<int64_t>(std::thread::hardware_concurrency());
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  if (quota > 0 && period > 0) cores = std::min(cores, (quota + period - 1) / period);
-  return std::max<int64_t>(cores, 1);
-}
 
 // Waking a sleeping thread takes tens of microseconds, more than the gap between two kernels,
 // so threads poll for a while first. They yield as they do: the core may be wanted by Python.
@@ -172,7 +154,7 @@ class Pool {
 
 // At load, not at first use: that may come in a task which a fork is waiting for, and the C
 // library then blocks the registration or ignores it.
-[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, Pool::AfterForkInChild);
+[[maybe_unused]] const bool kForkHandler = AddForkHandlers({.in_child = Pool::AfterForkInChild});
 
 }  // namespace
 

@@ -1,6 +1,5 @@
 #include "c_api/handles.h"
-
-#include <pthread.h>
+#include "base/os_process.h"
 
 #include <mutex>
 #include <unordered_map>
@@ -21,7 +20,7 @@ struct Table {
   static Table& Get() {
     static Table* const table = [] {
       const auto unlock = [] { Get().mutex.unlock(); };
-      pthread_atfork([] { Get().mutex.lock(); }, unlock, unlock);
+      AddForkHandlers({[] { Get().mutex.lock(); }, unlock, unlock});
       return new Table;
     }();
     return *table;

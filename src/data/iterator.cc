@@ -1,6 +1,5 @@
 #include "data/iterator.h"
-
-#include <unistd.h>
+#include "base/os_process.h"
 
 #include <algorithm>
 #include <cstring>
@@ -59,7 +58,7 @@ class DataIterator::Loader {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  bool is_inherited() const { return process_ != getpid(); }
+  bool is_inherited() const { return process_ != ProcessId(); }
 
   // Keeps the queue full, and the threads running.
   void Refill() {
@@ -191,7 +190,7 @@ class DataIterator::Loader {
   const Batching batching_;
   const uint64_t pass_;
   const int64_t skipped_;
-  const pid_t process_ = getpid();
+  const int64_t process_ = ProcessId();
   std::unique_ptr<Cursor> cursor_;  // For the thread that is planning.
 
   std::mutex mutex_;

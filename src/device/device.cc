@@ -1,11 +1,9 @@
 #include "device/device.h"
 
-#include <pthread.h>
-#include <sys/mman.h>
-
-#include <cstdlib>
 #include <cstring>
 
+#include "base/os_memory.h"
+#include "base/os_process.h"
 #include "base/thread_pool.h"
 #include "device/observer.h"
 
@@ -35,17 +33,17 @@ class Host final : public Device {
   static constexpr size_t kHugePage = size_t{2} << 20;
 
   void* Obtain(size_t bytes) override {
-    void* memory = nullptr;
     const bool huge = bytes >= kHugePage;
-    if (posix_memalign(&memory, huge ? kHugePage : kAlignment, bytes) != 0) return nullptr;
+    void* memory = AllocateAligned(bytes, huge ? kHugePage : kAlignment);
+    if (memory == nullptr) return nullptr;
     // Fewer page faults and TLB misses. But the pool's rounding may leave the last page of a larger
     // block almost empty, and a huge page is resident whole.
-    if (huge) madvise(memory, bytes > 4 * kHugePage ? bytes - kHugePage : bytes, MADV_HUGEPAGE);
+    if (huge) PreferHugePages(memory, bytes > 4 * kHugePage ? bytes - kHugePage : bytes);
     return memory;
   }
   void Return(void* memory, size_t bytes) override {
-    if (bytes >= kHugePage) madvise(memory, bytes, MADV_DONTNEED);  // malloc may keep the pages.
-    std::free(memory);
+    if (bytes >= kHugePage) DiscardPages(memory, bytes);  // malloc may keep the pages.
+    FreeAligned(memory);
   }
   // What an earlier phase of the program left should not add to a new peak. Those are rare, so a
   // steady loop keeps all of its blocks.
@@ -61,8 +59,8 @@ void UnlockHostPool() { HostDevice().pool().mutex().unlock(); }
 
 // A fork prepares in the reverse order of registration. Registering at load puts this after the
 // engine's handler, which waits for tasks that still allocate.
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork(LockHostPool, UnlockHostPool, UnlockHostPool);
+[[maybe_unused]] const bool kForkHandlers =
+    AddForkHandlers({LockHostPool, UnlockHostPool, UnlockHostPool});
 
 }  // namespace
 

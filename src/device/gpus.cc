@@ -1,10 +1,9 @@
 // Finds the GPU plugin, and through it the GPUs.
-#include <dlfcn.h>
-
 #include <filesystem>
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/os_libraries.h"
 #include "device/device.h"
 
 namespace sennit {
@@ -19,15 +18,17 @@ struct Backend {
 };
 
 std::filesystem::path BesideThisLibrary(const char* file_name) {
-  Dl_info self;
-  Require(dladdr(reinterpret_cast<void*>(&NumGpus), &self) != 0, "cannot locate libmxnet.so");
-  return std::filesystem::path(self.dli_fname).replace_filename(file_name);
+  return std::filesystem::path(PathOfThisLibrary()).replace_filename(file_name);
 }
 
 const GpuPlugin* LoadPlugin(const std::filesystem::path& path, std::string_view advice) {
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) Fail("{} cannot be loaded ({}){}", path.string(), dlerror(), advice);
-  const auto* plugin = static_cast<const GpuPlugin*>(dlsym(library, "sennit_gpu_plugin"));
+  void* library = nullptr;
+  try {
+    library = OpenLibrary(path);
+  } catch (const Error& error) {
+    Fail("{} cannot be loaded ({}){}", path.string(), error.what(), advice);
+  }
+  const auto* plugin = static_cast<const GpuPlugin*>(FindInLibrary(library, "sennit_gpu_plugin"));
   Require(plugin != nullptr && plugin->version == GpuPlugin::kVersion,
           "{} was built for another version of Sennit", path.string());
   return plugin;
@@ -35,9 +36,14 @@ const GpuPlugin* LoadPlugin(const std::filesystem::path& path, std::string_view 
 
 // None of this starts CUDA.
 const GpuPlugin* LoadCuda() {
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (driver == nullptr) Fail("NVIDIA's driver is not installed ({})", dlerror());
-  const auto get_version = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDriverGetVersion"));
+  void* driver = nullptr;
+  try {
+    driver = OpenLibrary("libcuda.so.1");
+  } catch (const Error& error) {
+    Fail("NVIDIA's driver is not installed ({})", error.what());
+  }
+  const auto get_version =
+      reinterpret_cast<int (*)(int*)>(FindInLibrary(driver, "cuDriverGetVersion"));
   int version = 0;
   Require(get_version != nullptr && get_version(&version) == 0,
           "libcuda.so.1 does not tell its version, so it is not a working driver");

@@ -1,11 +1,10 @@
 #include "device/stream.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "base/error.h"
+#include "base/os_process.h"
 
 namespace sennit {
 namespace {
@@ -122,8 +121,8 @@ Fences StreamScope::Mark() {
 }
 
 void DenyGpusToChildren() {
-  [[maybe_unused]] static const int kHandler =
-      pthread_atfork(nullptr, nullptr, [] { gpus_are_denied = true; });
+  [[maybe_unused]] static const bool kHandler =
+      AddForkHandlers({.in_child = [] { gpus_are_denied = true; }});
 }
 
 bool AreGpusDenied() { return gpus_are_denied.load(std::memory_order_relaxed); }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/environment.h"
+#include "base/os_process.h"
 #include "distributed/network.h"
 
 namespace sennit::distributed {
@@ -28,10 +29,13 @@ std::string Job::AdviceOnRoles() {
 }
 
 Job::Job(const Options& options)
-    : network_(*new Network(FindMpi(options), options.communicator, [] {
-        if (the_job != nullptr) the_job.load()->Depart(false, false);
-        if (the_job != nullptr && the_job.load()->network_.is_broken()) ExitAtOnce();
-      })) {}
+    : network_(*new Network(FindMpi(options), options.communicator,
+                            [] {
+                              if (the_job != nullptr) the_job.load()->Depart(false, false);
+                              if (the_job != nullptr && the_job.load()->network_.is_broken())
+                                ExitAtOnce();
+                            })),
+      process_(ProcessId()) {}
 
 Job& Job::Join(const Options& options) {
   if (the_job == nullptr || options.communicator) {
@@ -42,7 +46,7 @@ Job& Job::Join(const Options& options) {
     if (the_job == nullptr) the_job = new Job(options);
   }
   Job& job = *the_job;
-  Require(job.process_ == getpid(), "a forked process is no rank of its parent's job");
+  Require(job.process_ == ProcessId(), "a forked process is no rank of its parent's job");
   Require(!job.has_left_, "this process has left its job");
   if (!job.has_started_) {
     AwaitLeased([&job](const Lease& lease) {
@@ -64,7 +68,7 @@ Job& Job::Join(const Options& options) {
 
 bool Job::HasPeers() {
   const Job* job = the_job;
-  return job != nullptr && job->size_ > 1 && job->process_ == getpid();
+  return job != nullptr && job->size_ > 1 && job->process_ == ProcessId();
 }
 
 void Job::Leave(bool has_failed) {
@@ -72,7 +76,7 @@ void Job::Leave(bool has_failed) {
 }
 
 void Job::Depart(bool has_failed, bool may_finalize) {
-  if (process_ != getpid() || !has_started_ || has_left_.exchange(true)) return;
+  if (process_ != ProcessId() || !has_started_ || has_left_.exchange(true)) return;
   const auto depart = [=, this](bool is_fault) {
     AwaitLeased([=, this](const Lease& lease) {
       network_.Post({}, [=, this] {

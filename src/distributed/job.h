@@ -2,8 +2,6 @@
 // between them.
 #pragma once
 
-#include <unistd.h>
-
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -61,7 +59,7 @@ class Job {
   std::function<void(Lease)> Declare(Collective collective);
 
   Network& network_;
-  const pid_t process_ = getpid();
+  const int64_t process_;
   std::atomic<bool> has_started_ = false;
   std::atomic<bool> has_left_ = false;
   std::atomic<int> rank_ = 0;

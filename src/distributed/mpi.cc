@@ -1,7 +1,5 @@
 #include "distributed/mpi.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <bit>
 #include <climits>
@@ -9,6 +7,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/os_libraries.h"
 
 namespace sennit::distributed {
 namespace {
@@ -41,14 +40,17 @@ std::vector<std::string> Candidates(const std::string& folder) {
 
 std::unique_ptr<Mpi> Mpi::Find(const std::string& folder) {
   for (const char* name : {kOpenMpi, kMpich, kDebianMpich, kStandard}) {
-    if (void* loaded = dlopen(name, RTLD_NOW | RTLD_NOLOAD)) return std::make_unique<Mpi>(loaded);
+    if (void* loaded = LibraryIfLoaded(name)) return std::make_unique<Mpi>(loaded);
   }
   std::string failures;
   for (const std::string& name : Candidates(folder)) {
-    // Open MPI's own plugins need its symbols.
-    if (void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_GLOBAL))
-      return std::make_unique<Mpi>(library);
-    failures += fmt::format("{}; ", dlerror());
+    void* library = nullptr;
+    try {
+      library = OpenLibrary(name, Linking::kShared);  // Open MPI's own plugins need its symbols.
+    } catch (const Error& error) {
+      failures += fmt::format("{}; ", error.what());
+    }
+    if (library != nullptr) return std::make_unique<Mpi>(library);
   }
   Require(failures.empty(),
           "MPI cannot be loaded: {}set SENNIT_MPI_LIBRARY to the launcher's own library, or run "
@@ -67,7 +69,7 @@ Mpi::Mpi(void* library)
       abi_(Identify()) {}
 
 Mpi::Function Mpi::Named(const char* name) const {
-  void* address = dlsym(library_, name);
+  void* address = FindInLibrary(library_, name);
   Require(address != nullptr, "the MPI library has no {}", name);
   return {name, address};
 }
@@ -85,7 +87,7 @@ void Mpi::Call(Function function, Arguments... arguments) const {
 
 Mpi::Abi Mpi::Identify() const {
   const auto object = [this](const char* name) {
-    return reinterpret_cast<Handle>(dlsym(library_, name));
+    return reinterpret_cast<Handle>(FindInLibrary(library_, name));
   };
   int major = -1;
   int minor = -1;

@@ -1,15 +1,14 @@
 #include "engine/engine.h"
 
-#include <cxxabi.h>
-#include <pthread.h>
-
 #include <algorithm>
 #include <chrono>
+#include <exception>
 #include <thread>
 #include <utility>
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/os_process.h"
 #include "engine/fork.h"
 #include "engine/pacing.h"
 #include "engine/task.h"
@@ -62,9 +61,9 @@ Engine& Engine::Get() {
   // Never destroyed, as arrays in static objects may outlive any order of destruction.
   static Engine* const engine = [] {
     auto* created = new Engine(OptionsFromEnvironment());
-    pthread_atfork([] { forks_only_to_exec ? void() : Get().BeforeFork(); },
-                   [] { forks_only_to_exec ? void() : Get().mutex_.unlock(); },
-                   [] { forks_only_to_exec ? void() : Get().AfterForkInChild(); });
+    AddForkHandlers({[] { forks_only_to_exec ? void() : Get().BeforeFork(); },
+                     [] { forks_only_to_exec ? void() : Get().mutex_.unlock(); },
+                     [] { forks_only_to_exec ? void() : Get().AfterForkInChild(); }});
     return created;
   }();
   return *engine;
@@ -313,9 +312,9 @@ Engine::FailurePtr Engine::RunUnlocked(Lock& lock, uint64_t time, FunctionRef<vo
     failure = std::make_shared<Failure>(Failure{error, time});
   } catch (const std::exception& error) {
     failure = std::make_shared<Failure>(Failure{Error(error.what()), time});
-  } catch (const abi::__forced_unwind&) {
-    throw;  // The thread is being cancelled, which must not be caught.
   } catch (...) {
+    // What unwinds a cancelled thread is no C++ exception, and must not be caught.
+    if (!std::current_exception()) throw;
     failure = std::make_shared<Failure>(Failure{Error("a task threw an unknown exception"), time});
   }
   lock.lock();

@@ -1,12 +1,10 @@
 #include "engine/profile_trace.h"
 
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 #include <system_error>
 
 #include "base/error.h"
+#include "base/os_files.h"
 
 namespace sennit::profiler {
 namespace {
@@ -57,36 +55,32 @@ std::string Describe(const Event& event, uint64_t number) {
 }  // namespace
 
 void TraceFile::Append(const std::deque<Event>& events) {
-  const auto check = [&](bool succeeded) {
-    if (succeeded) return;
-    const std::string reason = std::generic_category().message(errno);
-    Fail("cannot write the profile {}: {}", Printable(path_), reason);
-  };
+  constexpr size_t kBytesAtOnce = 1 << 16;
   std::error_code missing;
   const bool continues = size_ > 0 && std::filesystem::file_size(path_, missing) == size_;
-  const auto close = [](std::FILE* opened) { std::fclose(opened); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(
-      std::fopen(path_.c_str(), continues ? "r+e" : "we"), close);
-  check(file != nullptr);
-
   uint64_t size = continues ? size_ - kTail.size() : 0;
   std::set<int> tracks = continues ? tracks_ : std::set{kProgramTrack};
-  const auto write = [&](std::string_view text) {
-    check(std::fwrite(text.data(), 1, text.size(), file.get()) == text.size());
-    size += text.size();
-  };
-  if (continues) {
-    check(fseeko(file.get(), static_cast<off_t>(size), SEEK_SET) == 0);
-  } else {
-    write(fmt::format("{}\n{}", kHead, TrackName(kProgramTrack, "program")));
-  }
-  for (const Event& event : events) {
-    if (event.device && tracks.insert(TrackOf(event)).second)
-      write(",\n" + TrackName(TrackOf(event), DeviceName(*event.device)));
-    write(",\n" + Describe(event, event.kind == Event::Kind::kSpan ? ++spans_ : 0));
-  }
-  write(kTail);
-  check(std::fflush(file.get()) == 0);
+  About(fmt::format("cannot write the profile {}", Printable(path_)), [&] {
+    Descriptor file(path_,
+                    continues ? Descriptor::Mode::kUpdate : Descriptor::Mode::kCreateOrEmpty);
+    if (continues) file.MoveTo(size);
+    std::string text =
+        continues ? "" : fmt::format("{}\n{}", kHead, TrackName(kProgramTrack, "program"));
+    const auto write_text = [&] {
+      file.Write(text);
+      size += text.size();
+      text.clear();
+    };
+    for (const Event& event : events) {
+      if (event.device && tracks.insert(TrackOf(event)).second)
+        text += ",\n" + TrackName(TrackOf(event), DeviceName(*event.device));
+      text += ",\n" + Describe(event, event.kind == Event::Kind::kSpan ? ++spans_ : 0);
+      if (text.size() >= kBytesAtOnce) write_text();
+    }
+    text += kTail;
+    write_text();
+    file.Close();
+  });
   size_ = size;
   tracks_ = std::move(tracks);
 }

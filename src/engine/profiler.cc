@@ -1,8 +1,5 @@
 #include "engine/profiler.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <condition_variable>
 #include <cstdlib>
 #include <deque>
@@ -12,6 +9,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/os_process.h"
 #include "device/observer.h"
 #include "engine/profile_trace.h"
 
@@ -320,11 +318,11 @@ class Recorder final : public DeviceObserver {
 };
 
 // At load, so that they run after the engine's handlers, which wait for tasks that still record.
-[[maybe_unused]] const int kHandlers =
-    pthread_atfork([] { Recorder::Instance().BeforeFork(); },
-                   [] { Recorder::Instance().AfterFork(); },
-                   [] { Recorder::Instance().AfterForkInChild(); }) +
-    std::atexit([] { Recorder::Instance().AtExit(); });
+[[maybe_unused]] const bool kHandlers =
+    AddForkHandlers({[] { Recorder::Instance().BeforeFork(); },
+                     [] { Recorder::Instance().AfterFork(); },
+                     [] { Recorder::Instance().AfterForkInChild(); }}) &&
+    std::atexit([] { Recorder::Instance().AtExit(); }) == 0;
 
 void Offer(Event::Kind kind, std::string category, std::string name, std::string detail,
            Clock::time_point start, int64_t amount) {

@@ -1,12 +1,11 @@
 #include "io/recordio.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
 
 #include "base/error.h"
+#include "base/os_process.h"
 #include "io/lines.h"
 
 namespace sennit {
@@ -102,11 +101,11 @@ uint64_t RecordReader::FindRecord(uint64_t begin, uint64_t end) const {
 RecordWriter::RecordWriter(const std::string& path)
     : subject_(fmt::format("cannot write '{}'", Printable(path))),
       file_(About(subject_, [&] { return OutputFile(path); })),
-      process_(getpid()) {}
+      process_(ProcessId()) {}
 
 uint64_t RecordWriter::Write(std::string_view record) {
   return About(subject_, [&] {
-    Require(getpid() == process_, "it was opened by another process");
+    Require(ProcessId() == process_, "it was opened by another process");
     Require(!is_torn_, "an earlier write failed");
     Require(record.size() <= kMaxLength, "a record has at most {} bytes, not {}", kMaxLength,
             record.size());

@@ -5,8 +5,6 @@
 // multiple of 4, so that a reader can find the next record from any place in the file.
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 #include <string_view>
 
@@ -51,7 +49,7 @@ class RecordWriter {
  private:
   std::string subject_;
   OutputFile file_;
-  pid_t process_;
+  int64_t process_;
   uint64_t position_ = 0;
   bool is_torn_ = false;  // A write failed, perhaps halfway.
 };

@@ -1,9 +1,8 @@
 #include "runtime/extension.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 
+#include "base/os_libraries.h"
 #include "ops/registry.h"
 #include "runtime/extension_library.h"
 #include "runtime/invoke.h"
@@ -279,8 +278,7 @@ LoadedLibrary LoadOperatorLibrary(const std::string& path) {
   static auto* const libraries = new std::map<void*, LoadedLibrary>;
   return About(fmt::format("cannot load '{}'", Printable(path)), [&] {
     const std::scoped_lock lock(mutex);
-    void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-    if (handle == nullptr) Fail("{}", Printable(dlerror()));
+    void* handle = OpenLibrary(path, Linking::kLazy);
     if (!libraries->contains(handle)) libraries->emplace(handle, Register(handle));
     return libraries->at(handle);
   });

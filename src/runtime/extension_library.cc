@@ -1,6 +1,5 @@
 #include "runtime/extension_library.h"
-
-#include <dlfcn.h>
+#include "base/os_libraries.h"
 
 #include <algorithm>
 #include <deque>
@@ -105,7 +104,7 @@ void* ForCpu(const char* const* devices, void* const* functions, int count) {
 // The arguments must have exactly the types that the entry takes.
 template <class Result, class... Arguments>
 Result Library::Call(const char* entry, Arguments... arguments) const {
-  void* function = dlsym(handle_, entry);
+  void* function = FindInLibrary(handle_, entry);
   Require(function != nullptr, "it is no library of operators, as it lacks {}", entry);
   return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
 }

@@ -32,7 +32,7 @@ struct Definition {
 // Its calls throw with the messages that the library has left. It is never unloaded.
 class Library {
  public:
-  // Checks the version and initializes the library, of which `handle` is dlopen's.
+  // Checks the version and initializes the library, of which `handle` is OpenLibrary's.
   explicit Library(void* handle);
 
   std::vector<Definition> Operators() const;

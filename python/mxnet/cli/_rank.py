@@ -1,10 +1,9 @@
 """What `sennit launch` has mpiexec start: it runs one rank's program, and answers for it.
 
-It is a script that imports nothing of the package. Its argument is the command, as JSON.
+It is a script that does not import the package. Its argument is the command, as JSON.
 """
 
 import contextlib
-import ctypes
 import json
 import os
 import signal
@@ -13,10 +12,15 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING or __package__:
+    from .. import _os
+else:
+    sys.path.append(str(Path(__file__).parents[1]))  # Last, or it would hide standard modules.
+    import _os
 
 DONE = b"sennit: done: "  # Begins a line that only the launcher is to see.
-_PR_SET_PDEATHSIG = 1
 _LONGEST_LINE = 4000  # A pipe takes a write of this size whole.
 
 
@@ -24,36 +28,19 @@ def _number(*names: str, default: int = 0) -> int:
     return next((int(os.environ[name]) for name in names if name in os.environ), default)
 
 
-def _place(cpu: int) -> tuple[int, ...]:
-    """Sorts the threads of a core, and the cores of a socket, next to each other."""
-    folder = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology")
-    try:
-        return *(
-            int((folder / name).read_text()) for name in ("physical_package_id", "core_id")
-        ), cpu
-    except (OSError, ValueError):
-        return 0, cpu, cpu
-
-
 def _take_share_of_cores() -> None:
     """The thread pool, and those of other libraries, size themselves by the affinity mask."""
     index = _number("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK")
     count = _number("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", default=1)
-    cpus = sorted(os.sched_getaffinity(0), key=_place)
+    cpus = _os.allowed_cpus()
     if "OMP_NUM_THREADS" in os.environ or count == 1:
         return
     share = len(cpus) // count
     if share:
-        os.sched_setaffinity(0, cpus[index * share : (index + 1) * share])
-    with contextlib.suppress(OSError, ValueError):  # A container may have only a quota of them.
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        share = min(share, quota // period // count)
+        _os.keep_to_cpus(cpus[index * share : (index + 1) * share])
+    if (quota := _os.cpu_quota()) is not None:
+        share = min(share, quota // count)
     os.environ["OMP_NUM_THREADS"] = str(max(share, 1))
-
-
-def end_with_parent(number: int) -> None:
-    """Has this process get that signal when its parent ends."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
 def _relay(source: IO[bytes], descriptor: int, label: bytes) -> None:
@@ -79,7 +66,7 @@ def main() -> int:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             close_fds=False,  # MPI talks to mpiexec through one.
-            preexec_fn=lambda: end_with_parent(signal.SIGKILL),
+            preexec_fn=lambda: _os.end_with_parent(signal.SIGKILL),
         )
     except OSError as error:
         fail(f"cannot run {command[0]}: {error.strerror}")

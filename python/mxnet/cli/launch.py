@@ -21,7 +21,7 @@ from collections.abc import Iterable
 from itertools import cycle, islice
 from pathlib import Path
 
-from .. import _job
+from .. import _job, _os
 from ..base import MXNetError
 from . import _rank
 
@@ -129,7 +129,7 @@ def _see_through(line: list[str], variables: dict[str, str], ranks: int) -> int:
         line,
         env=os.environ | variables,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: _rank.end_with_parent(signal.SIGTERM),
+        preexec_fn=lambda: _os.end_with_parent(signal.SIGTERM),
     )
     assert job.stderr is not None
     deadlines: dict[int, threading.Timer] = {}

@@ -6,30 +6,23 @@ It holds the bytes of the arrays, then a pickle of the rest, then the pickle's p
 
 from __future__ import annotations
 
-import ctypes
 import io
 import mmap
-import os
 import pickle
 from multiprocessing.reduction import DupFd, ForkingPickler
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from ... import _core, ndarray, numpy
+from ... import _core, _os, ndarray, numpy
 from ...context import Context
 from ...ndarray import NDArray
 
 _POSITION_BYTES = 8
-_CLOSE_ON_EXEC = 1
-_libc = ctypes.CDLL(None, use_errno=True)  # Conda's builds of Python lack `os.memfd_create`.
 
 
 def new() -> BinaryIO:
-    if (descriptor := _libc.memfd_create(b"sennit-batch", _CLOSE_ON_EXEC)) < 0:
-        code = ctypes.get_errno()
-        raise OSError(code, f"cannot make shared memory for a batch: {os.strerror(code)}")
-    return from_descriptor(descriptor)
+    return from_descriptor(_os.new_memory_file(b"sennit-batch"))
 
 
 def from_descriptor(descriptor: int) -> BinaryIO:

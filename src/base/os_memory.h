@@ -1,0 +1,16 @@
+// Memory from the operating system.
+#pragma once
+
+#include <cstddef>
+
+namespace sennit {
+
+// Null if there is not enough. `alignment` is a power of two, and no less than a pointer's size.
+void* AllocateAligned(size_t bytes, size_t alignment);
+void FreeAligned(void* memory);
+
+// Hints, for memory that starts at a page. The second makes its contents undefined.
+void PreferHugePages(void* memory, size_t bytes);
+void DiscardPages(void* memory, size_t bytes);
+
+}  // namespace sennit
