@@ -44,6 +44,70 @@ def test_resumes_on_another_device(name):
     assert_equal(copy, weight)
 
 
+def scheduled(name):
+    extras = {"lars": {"momentum": 0.9, "eta": 1}, "lbsgd": {"momentum": 0.9, "batch_scale": 2}}
+    schedule = mx.lr_scheduler.FactorScheduler(1, 0.8, base_lr=0.05)
+    return {"learning_rate": 0.05, "lr_scheduler": schedule, **extras.get(name, {})}
+
+
+def copies_after_trainer(name, contexts):
+    params = [gluon.Parameter(f"w{i}", shape=(2, 2), init="ones") for i in range(2)]
+    for param in params:
+        param.initialize(ctx=contexts)
+    trainer = gluon.Trainer(params, name, scheduled(name), update_on_kvstore=False)
+    for _ in range(4):
+        with autograd.record():
+            losses = [(param.data(ctx) ** 2).sum() for param in params for ctx in contexts]
+        autograd.backward(losses)
+        trainer.step(len(contexts))
+    return [param.list_data() for param in params]
+
+
+def copies_after_module(name, contexts):
+    layer = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, no_bias=True)
+    loss = mx.sym.MakeLoss(mx.sym.FullyConnected(layer, num_hidden=2, no_bias=True) ** 2)
+    module = mx.mod.Module(loss, label_names=None, context=contexts)
+    module.bind([("data", (2, 2))])
+    module.init_params(mx.init.Constant(0.5))
+    module.init_optimizer("device", name, scheduled(name))
+    for _ in range(4):
+        module.forward_backward(mx.io.DataBatch([nd.array(sample(2, 2))]))
+        module.update()
+    return module._exec_group.param_arrays
+
+
+@pytest.mark.parametrize("copies_after", [copies_after_trainer, copies_after_module])
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_copies_that_update_themselves_train_as_one(name, copies_after, monkeypatch):
+    monkeypatch.setenv("MXNET_UPDATE_ON_KVSTORE", "0")
+    mx.random.seed(0)
+    alone = copies_after(name, [mx.cpu(0)])
+    mx.random.seed(0)
+    for (wanted,), (first, second) in zip(
+        alone, copies_after(name, [mx.cpu(0), mx.cpu(1)]), strict=True
+    ):
+        assert_equal(second, first)
+        assert_close(first, wanted)
+
+
+def test_lbsgd_resumes_between_two_steps_on_another_device():
+    first, weight = opt.get_updater(opt.LBSGD(batch_scale=2)), nd.array(sample(3, 4))
+    step(first, weight, 1)
+    second, copy = fresh_updater(), weight.copyto(mx.gpu(0))
+    second.set_states(first.get_states(dump_optimizer=True))
+    step(first, weight, 2)
+    step(second, copy, 2)
+    assert_close(copy, weight)
+
+
+@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - {"sgld"}))
+def test_a_negative_bound_clips_nothing(name):
+    weights = nd.array(sample(3, 4)), nd.array(sample(3, 4))
+    for bound, weight in zip((None, -1), weights, strict=True):
+        step(opt.get_updater(opt.create(name, clip_gradient=bound)), weight, 1)
+    assert_equal(*weights)
+
+
 def test_sgld_adds_noise_with_the_rate_as_its_variance():
     weight = nd.zeros(100_000)
     opt.SGLD(learning_rate=0.25).update(0, weight, nd.ones_like(weight), None)

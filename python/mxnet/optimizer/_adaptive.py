@@ -99,12 +99,12 @@ class Nadam(Optimizer):
             self.beta1 * (1 - 0.96 ** (step * self.schedule_decay) / 2)
             for step in (steps, steps + 1)
         )
-        self.m_schedule *= now
+        self.m_schedule = product = self._alike_on_replicas(index, lambda: self.m_schedule * now)
         (mean, square), grad = state, self._prepared(grad, self._get_wd(index) * weight)
         _average_in(mean, self.beta1, grad)
         _average_in(square, self.beta2, grad * grad)
-        direction = grad * ((1 - now) / (1 - self.m_schedule))
-        direction += mean * (ahead / (1 - self.m_schedule * ahead))
+        direction = grad * ((1 - now) / (1 - product))
+        direction += mean * (ahead / (1 - product * ahead))
         spread = ndarray.sqrt(square / (1 - self.beta2**steps)) + self.epsilon
         weight -= self._get_lr(index) * direction / spread
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..symbol import Symbol
 
 _Class = TypeVar("_Class", bound=type)
+_T = TypeVar("_T")
 _MODULE_IN_FILES = "mxnet.optimizer.optimizer"  # Where pickles, and so MXNet, look for the classes.
 
 
@@ -38,11 +39,11 @@ def _as_lists(index: Any, *others: Any) -> tuple[Any, ...]:
 class Optimizer:
     """Base class. A subclass defines `update` and, if it keeps state, `create_state`.
 
-    A gradient is multiplied by `rescale_grad` and clipped to `clip_gradient`; `wd` is the weight
-    decay. Weights are identified by an index. Its multipliers for the rate and the decay come from
-    `param_dict[index]`, or else from `set_lr_mult` and `set_wd_mult`, or the attributes in `sym`,
-    with `param_idx2name` giving the names. `multi_precision` updates 16-bit weights through a
-    float32 copy.
+    A gradient is multiplied by `rescale_grad` and clipped to `clip_gradient`, unless that is
+    negative; `wd` is the weight decay. Weights are identified by an index. Its multipliers for the
+    rate and the decay come from `param_dict[index]`, or else from `set_lr_mult` and `set_wd_mult`,
+    or the attributes in `sym`, with `param_idx2name` giving the names. `multi_precision` updates
+    16-bit weights through a float32 copy.
     """
 
     __module__ = _MODULE_IN_FILES
@@ -98,6 +99,8 @@ class Optimizer:
     def create_optimizer(name: str, **kwargs: Any) -> Optimizer:
         """The registered optimizer called `name`, made with `kwargs`."""
         known = Optimizer.opt_registry
+        if not isinstance(name, str):
+            raise TypeError(f"an optimizer's name must be a string, not {type(name).__name__}")
         if name.lower() not in known:
             raise ValueError(f"no optimizer is named '{name}'; choose from {', '.join(known)}")
         return known[name.lower()](**kwargs)
@@ -174,6 +177,18 @@ class Optimizer:
             if count > self.num_update:
                 self.num_update = count
 
+    def _alike_on_replicas(self, index: Hashable, decide: Callable[[], _T]) -> _T:
+        """What `decide()` gave for the first copy of a weight to take the step just counted.
+
+        Whatever an update advances or draws in the optimizer itself must pass through here, or
+        the copies on several devices would drift apart. A module gives those one name.
+        """
+        latest = vars(self).setdefault("_decisions", {})
+        weight, step = self.idx2name.get(index, index), self._index_update_count[index]
+        if weight not in latest or latest[weight][0] != step:
+            latest[weight] = step, decide()
+        return latest[weight][1]
+
     def _multiplier(self, index: Hashable, kind: str) -> Any:
         if index in self.param_dict:
             return getattr(self.param_dict[index], kind)
@@ -211,10 +226,11 @@ class Optimizer:
         if decay is not None:
             grad = grad + decay
         bound = self.clip_gradient
-        return grad if bound is None else ndarray.clip(grad, -bound, bound)
+        return grad if bound is None or bound < 0 else ndarray.clip(grad, -bound, bound)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "param_dict"}
+        unsaved = ("param_dict", "_decisions")
+        return {key: value for key, value in vars(self).items() if key not in unsaved}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Files from early versions of MXNet lack these.

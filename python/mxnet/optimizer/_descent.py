@@ -14,6 +14,11 @@ def _any_sparse(*arrays: NDArray) -> bool:
     return any(array.stype != "default" for array in arrays)
 
 
+def _plus(grad: NDArray, total: Any) -> NDArray:
+    """`total` is 0, or an array on any device."""
+    return grad + (total.as_in_context(grad.context) if isinstance(total, NDArray) else total)
+
+
 class _Descent(Optimizer):
     """Keeps a velocity if there is momentum. Saved states have any float32 copy after it."""
 
@@ -164,7 +169,7 @@ class LARS(_Descent):
     ) -> None:
         indices, weights, grads, states = _as_lists(indices, weights, grads, states)
         self._update_count(indices)
-        count, momentum = len(indices), self._next_momentum()
+        count, momentum = len(indices), self._alike_on_replicas(indices[0], self._next_momentum)
         adapts = [not self.idx2name.get(i, "").endswith(("gamma", "beta", "bias")) for i in indices]
         table = [self._get_lrs(indices), self._get_wds(indices), adapts]
         rates, decays, mask = ndarray.array(table, ctx=weights[0].context)
@@ -242,16 +247,24 @@ class LBSGD(Optimizer):
             progress, self._WARMUP_POWERS[self.warmup_strategy]
         )
 
-    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        rate = self._get_lr(index)  # Unlike the others, it reads the schedule before it counts.
-        settings = self._step_settings(index)
+    def _gather(self, index: Any, grad: NDArray) -> tuple[int, Any]:
+        """Keeps a gradient. Returns the count so far, and the sum of the step's earlier ones."""
         pending = self.cumgrads.setdefault(index, {"cum_grad": 0, "num_cums": self.init_updates})
-        pending["cum_grad"] = grad + pending["cum_grad"]
+        earlier = pending["cum_grad"]
         pending["num_cums"] += 1
-        if pending["num_cums"] % self.batch_scale:
+        pending["cum_grad"] = _plus(grad, earlier) if pending["num_cums"] % self.batch_scale else 0
+        return pending["num_cums"], earlier
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        before = self._get_lr(index)  # Unlike the others, it reads the schedule before it counts.
+        settings = self._step_settings(index)
+        rate, (seen, earlier) = self._alike_on_replicas(
+            index, lambda: (before, self._gather(index, grad))
+        )
+        if seen % self.batch_scale:
             return
-        mean, pending["cum_grad"] = pending["cum_grad"] / self.batch_scale, 0
-        settings["lr"] = rate * self._rate_factor(pending["num_cums"], weight, mean, settings["wd"])
+        mean = _plus(grad, earlier) / self.batch_scale
+        settings["lr"] = rate * self._rate_factor(seen, weight, mean, settings["wd"])
         if state is None:
             ndarray.sgd_update(weight, mean, out=weight, **settings)
         else:
@@ -320,7 +333,9 @@ class SGLD(Optimizer):
         settings = self._step_settings(index)
         rate = settings.pop("lr")
         ndarray.sgd_update(weight, grad, out=weight, lr=rate / 2, lazy_update=False, **settings)
-        weight += math.sqrt(rate) * ndarray._internal._random_normal_like(weight)
+        draw = ndarray._internal._random_normal_like
+        noise = self._alike_on_replicas(index, lambda: draw(weight))
+        weight += math.sqrt(rate) * noise.as_in_context(weight.context)
 
 
 @_built_in
