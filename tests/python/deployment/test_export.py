@@ -46,6 +46,14 @@ def test_a_classifier_is_written_as_by_hand(dynamic):
     assert {"c0_weight", "c0_bias", "bn_moving_var"} <= {x.name for x in model.graph.initializer}
 
 
+def test_an_imported_model_keeps_the_sizes_that_it_needs():
+    feeds = [{"data": sample(2, 4)}, {"data": sample(3, 4)}]
+    graph, params = imported(export(sym.reverse(DATA, axis=1), {}, feeds[0]))
+    with pytest.raises(mx.onnx.UnsupportedError, match=r"axis 1 cannot be dynamic.* at 4"):
+        export(graph, params, feeds[0], [(2, "width")])
+    check(graph, params, feeds, [("batch", 4)])
+
+
 def test_the_batch_of_a_static_file_can_be_changed_afterwards():
     graph, feed = classifier(), {"data": sample(3, 3, 12, 12)}
     params = random_params(graph, data=(1, 3, 12, 12))

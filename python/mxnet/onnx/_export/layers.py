@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import _core
 from ...symbol._nodes import Node
-from .._common import GATES, Shape, is_float, is_static, with_size
+from .._common import GATES, Shape, is_float, is_static, refuse_unless, with_size
 from . import algebra, functions
 from .algebra import apply, cast, concatenate, reshape, section
 from .graph import Value
@@ -64,6 +64,15 @@ def _leaky(node: Node, x: Value, gamma: Value | None = None) -> Value | None:
 def _clip(node: Node, x: Value) -> Value | None:
     low, high = node["a_min"], node["a_max"]
     return apply("Clip", x, low, high) if is_float(x.dtype) and low <= high else None
+
+
+def _require_sizes(node: Node, x: Value) -> None:
+    """An imported model may have folded its inputs' fixed sizes into constants."""
+    for axis, (size, fixed) in enumerate(zip(x.shape, node["sizes"], strict=False)):
+        refuse_unless(
+            fixed == -1 or isinstance(size, int),
+            f"axis {axis} cannot be dynamic, since the imported model fixes its size at {fixed}",
+        )
 
 
 def _where(node: Node, condition: Value, chosen: Value, other: Value) -> Value:
@@ -191,6 +200,7 @@ LAYERS: dict[str, Callable[..., Value | list[Value] | None]] = {
     "LeakyReLU": _leaky,
     "clip": _clip,
     "where": _where,
+    "_require_sizes": _require_sizes,
     "_contrib_BilinearResize2D": _bilinear,
     "_contrib_ROIAlign": _roi_align,
     "ROIPooling": _roi_pooling,
