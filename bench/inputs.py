@@ -103,8 +103,8 @@ def labels(model: str, batch: int) -> NDArray[np.int64]:
     return np.random.RandomState(1).randint(classes, size=35 * batch if model == "lstm" else batch)
 
 
-# The optimizer's name, its learning rate and its momentum.
 def optimizer(model: str) -> tuple[str, float, float]:
+    """Its name, its learning rate and its momentum."""
     return {"bert": ("adam", 2e-7, 0), "lstm": ("sgd", 1, 0)}.get(model, ("sgd", 0.01, 0.9))
 
 

@@ -18,9 +18,9 @@ import numpy as np
 
 from machine import cpu_fact, measure_peak
 from measure import require
+from processes import Worker
 from report import Series, cell, chart, load, rows_of, save, table
 from rows import IMPORT, ROWS, SIDES, SUBJECT, Row
-from workers import Worker
 
 
 def positive(text: str) -> int:

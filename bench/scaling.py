@@ -12,8 +12,8 @@ BATCH, BLOCKS = 16, 8
 
 def measure(batch: int, blocks: int) -> list[float]:
     """The seconds of the first step, which compiles, and of a later one; then the peak bytes."""
+    from models_mxnet import Residual
     from mxnet import autograd, gluon, nd
-    from resnet_mxnet import Residual
 
     net = gluon.nn.HybridSequential()
     net.add(*(Residual(32, 32, 1, bottleneck=False) for _ in range(blocks)))

@@ -10,10 +10,9 @@ import inputs
 import mxnet as mx
 import photos
 from measure import Result, require, resident_bytes, seconds, seconds_by_round
-from models_mxnet import Bert, WordLM
+from models_mxnet import Bert, WordLM, resnet
 from mxnet import autograd, gluon, nd
 from mxnet.gluon import nn
-from resnet_mxnet import resnet
 from workloads_sparse import sparse_embedding, sparse_regression  # noqa: F401
 
 NETWORKS = {

@@ -104,9 +104,8 @@ def _element_wise() -> None:
         forward(f"_{name}", SQUARE, SQUARE)
         forward(f"_{name}_scalar", SQUARE, scalar=0.5)
         forward(f"broadcast_{name}", SQUARE, ROW)
-    for (
-        name
-    ) in "plus minus rminus mul div rdiv mod rmod maximum minimum power rpower hypot".split():
+    arithmetic = "plus minus rminus mul div rdiv mod rmod maximum minimum power rpower hypot"
+    for name in arithmetic.split():
         add(f"_{name}_scalar", SQUARE, scalar=0.37)
     for name in "add sub mul div mod power maximum minimum hypot".split():
         add(f"broadcast_{name}", SQUARE, ROW, variant="row")

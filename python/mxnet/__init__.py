@@ -1,6 +1,7 @@
 """Sennit: the API of Apache MXNet 1.9 on an independent implementation."""
 
 import atexit as _atexit
+import importlib as _importlib
 
 from . import (
     _core,
@@ -159,9 +160,7 @@ def __getattr__(name: str) -> object:
     """Imports at their first use the modules that are slow to load, or that few need."""
     if name not in ("distributed", "onnx", "subgraph", "test_utils"):
         raise AttributeError(f"module 'mxnet' has no attribute {name!r}")
-    import importlib
-
-    return importlib.import_module(f"mxnet.{name}")
+    return _importlib.import_module(f"mxnet.{name}")
 
 
 vars(autograd).update(NDArray=nd.NDArray, Symbol=sym.Symbol)  # Their modules import autograd.

@@ -1,5 +1,6 @@
 """Calls the classes of `mxnet.operator` for the core's operator `Custom`."""
 
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -44,8 +45,6 @@ class Use:
         try:
             yield
         except Exception as error:
-            import traceback
-
             raise MXNetError(
                 f"{method} of the custom operator {self.op_type!r} raised "
                 f"{type(error).__name__}: {error}\n{traceback.format_exc()}"

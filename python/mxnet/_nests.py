@@ -28,10 +28,6 @@ def refilled(nest: Any, values: Iterable[Any]) -> Any:
     return mapped(nest, lambda _: next(rest))
 
 
-def listed(nest: Any) -> list[Any]:
-    return list(nest) if isinstance(nest, list | tuple) else [nest]
-
-
 def _is_group(nest: Any) -> bool:
     return hasattr(type(nest), "list_outputs") and len(nest.handle) > 1
 

@@ -138,6 +138,11 @@ def _as_list(obj: Any) -> Any:
     return obj if isinstance(obj, list | tuple) else [obj]
 
 
+def _untagged(name: str) -> str:
+    """A parameter's name without the "arg:" or "aux:" that checkpoints put before it."""
+    return name[4:] if name.startswith(("arg:", "aux:")) else name
+
+
 def found_in_package(module_name: str) -> Callable[[str], Any]:
     """A `__getattr__` for a module that in MXNet defines what here its siblings do."""
 

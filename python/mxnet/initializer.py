@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import math
 import os
 import re
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from . import ndarray, registry
-from .base import BFLOAT16, FilePath
+from .base import BFLOAT16, FilePath, _untagged
 from .ndarray import NDArray
 
 # The method that fills a parameter without an initializer of its own, by how its name ends.
@@ -101,8 +102,6 @@ class Initializer:
 
     def _verbose_print(self, desc: str, init: object, arr: NDArray) -> None:
         if self._verbose and self._print_func:
-            import logging
-
             logging.info("Initialized %s as %s: %s", desc, init, self._print_func(arr))
 
     def _legacy_init(self, name: str, arr: NDArray) -> None:
@@ -369,11 +368,16 @@ class FusedRNN(Initializer):
                         for gate in _GATES[self._mode]:
                             yield f"{direction}{layer}_{source}{gate}_{kind}", shape
 
-    def _init_weight(self, name: str, arr: NDArray) -> None:
+    def _input_size(self, name: str, size: int) -> int:
+        """The inputs of the first layer, for which the vector `name` has `size` values."""
         fixed, with_one = (sum(math.prod(shape) for _, shape in self._pieces(n)) for n in (0, 1))
-        inputs, rest = divmod(arr.size - fixed, with_one - fixed)
+        inputs, rest = divmod(size - fixed, with_one - fixed)
         if rest or inputs < 1:
-            raise ValueError(f"the {arr.size} values of '{name}' do not fit {self.dumps()}")
+            raise ValueError(f"the {size} values of '{name}' do not fit {self.dumps()}")
+        return inputs
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        inputs = self._input_size(name, arr.size)
         global_init = getattr(name, "global_init", None)
         init = global_init if self._init is None else self._init
         if init is None:
@@ -404,7 +408,7 @@ class Load:
         arrays = ndarray.load(param) if isinstance(param, str | os.PathLike) else param
         if not isinstance(arrays, Mapping):
             raise AssertionError(f"param must hold named arrays, not a {type(arrays).__name__}")
-        self.param = {re.sub("^(arg|aux):", "", name): value for name, value in arrays.items()}
+        self.param = {_untagged(name): value for name, value in arrays.items()}
         self.default_init = default_init
         self.verbose = verbose
 
@@ -418,8 +422,6 @@ class Load:
         else:
             self.default_init(name, arr)
         if self.verbose:
-            import logging
-
             logging.info(
                 "Initialized %s by %s", name, "loading" if name in self.param else "default"
             )

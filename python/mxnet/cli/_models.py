@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray, onnx, symbol
-from ..base import MXNetError, dtype_flag, numpy_dtype
+from ..base import MXNetError, _untagged, dtype_flag, numpy_dtype
 from ..context import Context, cpu, gpu
 from ..contrib.amp import convert_symbol
 from ..ndarray import NDArray
@@ -88,7 +88,7 @@ class Model:
         if not (params or found):
             return Model(graph, None)
         params = params or found[max(found)]
-        arrays = {re.sub("^(arg|aux):", "", name): x for name, x in load_named(params).items()}
+        arrays = {_untagged(name): x for name, x in load_named(params).items()}
         own = {name: arrays[name] for name in graph.list_inputs() if name in arrays}
         if arrays and not own:
             raise MXNetError(f"none of the arrays in {params} has a name that {path} uses")

@@ -38,10 +38,8 @@ def run(options: argparse.Namespace) -> None:
 
     first, *times = (milliseconds() for _ in range(1 + _WARM_UP_RUNS + options.runs))
     times = times[_WARM_UP_RUNS:]
-    median, batch = (
-        statistics.median(times),
-        arrays[model.inputs[0]].shape[0] if model.inputs else 1,
-    )
+    median = statistics.median(times)
+    batch = arrays[model.inputs[0]].shape[0] if model.inputs else 1
     report = {
         "device": str(device(options)),
         "backend": options.backend,

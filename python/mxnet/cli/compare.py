@@ -117,14 +117,10 @@ def run(options: argparse.Namespace) -> int:
         sides.append(report)
 
     def verdict(side: dict[str, Any]) -> str:
+        if side["agrees"]:
+            return "agrees"
         layer = side["first_divergent_layer"]
-        return (
-            "agrees"
-            if side["agrees"]
-            else f"diverges at {layer}"
-            if layer
-            else "diverges when fused"
-        )
+        return f"diverges at {layer}" if layer else "diverges when fused"
 
     rows = [(x["side"], f"{x['error']:.2e}", f"{x['tolerance']:.2e}", verdict(x)) for x in sides]
     show(options, {"sides": sides}, table(("side", "error", "tolerance", "verdict"), rows))

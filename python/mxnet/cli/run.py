@@ -108,7 +108,7 @@ def run(options: argparse.Namespace) -> None:
     if options.output and options.output.suffix != ".npz":
         raise MXNetError(f"--output: {options.output} must end in .npz")
     model = Model.load(options.model, options.params)
-    model.weights()
+    model.weights()  # Refuses a model without them, for which they would be made up.
     pictures = [each for each in options.inputs if not each.endswith(".npy")]
     files = [each for each in options.inputs if each.endswith(".npy")]
     if not model.inputs:
@@ -130,10 +130,8 @@ def run(options: argparse.Namespace) -> None:
     elif options.mean or options.std:
         raise MXNetError("--mean and --std are only for images")
     labels = options.labels and options.labels.read_text(errors="replace").splitlines()
-    compute, names = (
-        compiled(model.symbol, options.backend, options.precision),
-        model.symbol.list_outputs(),
-    )
+    compute = compiled(model.symbol, options.backend, options.precision)
+    names = model.symbol.list_outputs()
     runs, lines, kept = [], [], []
     for source, feed in feeds:
         results = [each.asnumpy() for each in compute(model.arrays(options, feed))]

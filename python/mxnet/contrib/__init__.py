@@ -1,5 +1,7 @@
 """Extras, and the older home of `mx.nd.contrib` and `mx.sym.contrib`."""
 
+import importlib as _importlib
+
 from . import autograd, ndarray, symbol
 from . import io as io
 from . import ndarray as nd
@@ -13,6 +15,4 @@ def __getattr__(name: str) -> object:
     name = "quantization" if name == "quant" else name
     if name not in "amp onnx quantization svrg_optimization tensorboard tensorrt text".split():
         raise AttributeError(f"module 'mxnet.contrib' has no attribute {name!r}")
-    import importlib
-
-    return importlib.import_module(f"mxnet.contrib.{name}")
+    return _importlib.import_module(f"mxnet.contrib.{name}")

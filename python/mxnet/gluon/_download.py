@@ -10,7 +10,7 @@ import time
 import warnings
 from typing import Any, BinaryIO
 
-_Path = str | os.PathLike[str]
+from ..base import FilePath
 
 _DEFAULT_REPO = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 _CHUNK_BYTES = 1 << 20
@@ -20,7 +20,7 @@ _SILENCE_SECONDS = 60  # A server that sends nothing for this long has failed.
 _LOGIN = re.compile(r"^(\w+://)([^/?#]*)@")
 
 
-def _file_digest(filename: _Path, algorithm: str) -> str:
+def _file_digest(filename: FilePath, algorithm: str) -> str:
     import hashlib
 
     digest = hashlib.new(algorithm, usedforsecurity=False)
@@ -30,12 +30,12 @@ def _file_digest(filename: _Path, algorithm: str) -> str:
     return digest.hexdigest()
 
 
-def check_sha1(filename: _Path, sha1_hash: str) -> bool:
+def check_sha1(filename: FilePath, sha1_hash: str) -> bool:
     """Whether the file's SHA-1 sum is the hexadecimal `sha1_hash`."""
     return _file_digest(filename, "sha1") == sha1_hash.lower()
 
 
-def replace_file(src: _Path, dst: _Path) -> None:
+def replace_file(src: FilePath, dst: FilePath) -> None:
     """Move `src` over `dst` in one step."""
     os.replace(src, dst)
 
@@ -47,7 +47,7 @@ def _without_login(url: str) -> str:
 
 def download(
     url: str,
-    path: _Path | None = None,
+    path: FilePath | None = None,
     overwrite: bool = False,
     sha1_hash: str | None = None,
     retries: int = 5,

@@ -207,9 +207,8 @@ class Trainer:
         # A float32 master copy would bring the old value back. A state just loaded has the new one.
         if index in self._updated_on_kvstore and param._data is not None:
             updater = self._updaters[0]
-            if self._optimizer._keeps_float32_copy(param._data[0]) and updater.states_synced.get(
-                index
-            ):
+            is_in_use = updater.states_synced.get(index)
+            if is_in_use and self._optimizer._keeps_float32_copy(param._data[0]):
                 updater.states.pop(index, None)
         if self._update_on_kvstore and param not in self._params_to_init:
             self._reset_kvstore()
@@ -278,10 +277,7 @@ class Trainer:
 
     def save_states(self, fname: FilePath) -> None:
         """Save the optimizer with its states. If that fails, an existing file stays whole."""
-        if self._store_has_states():
-            self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
-            return
-        if self._kvstore and self._kvstore._is_async:
+        if self._store_has_states() or (self._kvstore and self._kvstore._is_async):
             self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
             return
         updater = self._updaters[0] if self._updaters else opt.get_updater(self._optimizer)

@@ -17,7 +17,6 @@ from ._download import (  # noqa: F401
     _file_digest,
     _get_repo_file_url,
     _get_repo_url,
-    _Path,
     check_sha1,
     download,
     replace_file,

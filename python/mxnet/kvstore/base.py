@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from .. import _core, autograd, ndarray
-from ..base import FilePath
+from ..base import FilePath, _as_list
 
 _Class = TypeVar("_Class", bound=type)
 
@@ -75,21 +75,17 @@ class KVStoreBase:
         raise self._undefined("num_workers")
 
 
-def _listed(arrays: Any) -> list[Any]:
-    return list(arrays) if isinstance(arrays, list | tuple) else [arrays]
-
-
 @KVStoreBase.register
 class TestStore(KVStoreBase):
     """The least that a registered store can be: it keeps nothing, and takes one key at a time."""
 
     def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
         with autograd.pause():
-            for target in _listed(out):
+            for target in _as_list(out):
                 value.copyto(target)
 
     def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
-        arrays = _listed(value)
+        arrays = _as_list(value)
         with autograd.pause():
             total = ndarray.add_n(*(each.as_in_context(arrays[0].context) for each in arrays))
         self.broadcast(key, total, arrays if out is None else out)

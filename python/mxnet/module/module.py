@@ -246,10 +246,8 @@ class Module(BaseModule):
             self._group2ctxs,
         )
         if shared_module is not None:
-            self._arg_params, self._aux_params = (
-                shared_module._arg_params,
-                shared_module._aux_params,
-            )
+            self._arg_params = shared_module._arg_params
+            self._aux_params = shared_module._aux_params
             self._staleness = shared_module._staleness
             self.params_initialized = True
         elif self.params_initialized:
@@ -507,11 +505,8 @@ class Module(BaseModule):
         A store keys them by name, and an updater by number and device.
         """
         self._states_need_keys = False
-        updater, names, devices = (
-            self._active_updater(),
-            list(self._param_numbers),
-            len(self._context),
-        )
+        updater = self._active_updater()
+        names, devices = list(self._param_numbers), len(self._context)
         loaded = updater.states
         if self._update_on_kvstore:
             if not all(key in range(len(names)) for key in loaded):

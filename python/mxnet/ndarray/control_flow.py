@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _nests
+from ..base import _as_list
 from . import op
 from .creation import zeros_as_given
 from .ndarray import NDArray
@@ -64,8 +65,8 @@ def while_loop(
     if count == 0:
         raise ValueError("while_loop needs at least one loop variable")
     steps: list[Any] = []
-    while len(steps) < limit and _holds(cond(*_nests.listed(loop_vars))):
-        outputs, following = func(*_nests.listed(loop_vars))
+    while len(steps) < limit and _holds(cond(*_as_list(loop_vars))):
+        outputs, following = func(*_as_list(loop_vars))
         values = _nests.leaves([] if following is None else following, NDArray, "loop_vars")
         if len(values) != count:
             raise ValueError(f"func returned {len(values)} loop variables, not {count}")

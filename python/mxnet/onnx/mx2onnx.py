@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, ndarray, symbol
-from ..base import FilePath, numpy_dtype
+from ..base import FilePath, _untagged, numpy_dtype
 from ..symbol import Symbol
 from ..util import is_np_shape
 from . import _files
@@ -54,7 +54,7 @@ def _parameters(params: Any) -> dict[str, Any]:
         params = {name: array for part in params for name, array in part.items()}
     if not isinstance(params, Mapping):
         raise ValueError("params must be a file or a dict of named arrays, or a list of such dicts")
-    return {re.sub("^(arg|aux):", "", name): array for name, array in params.items()}
+    return {_untagged(name): array for name, array in params.items()}
 
 
 def _by_input(given: Any, names: Sequence[str], role: str) -> dict[str, Any]:

@@ -55,13 +55,8 @@ class FusedRNNCell(BaseRNNCell):
     def unpack_weights(self, args: Mapping[str, NDArray]) -> Params:
         arrays, name = dict(args), str(self._parameter.name)
         vector = take(arrays, name).reshape((-1,))
-        others = sum(math.prod(shape) for _, shape in self._init._pieces(0))
-        per_input = len(self._gate_names) * self._num_hidden * (2 if self._bidirectional else 1)
-        inputs, rest = divmod(vector.size - others, per_input)
-        if rest or inputs < 1:
-            raise ValueError(f"the {vector.size} values of '{name}' do not fit the cell")
         end = 0
-        for piece, shape in self._init._pieces(inputs):
+        for piece, shape in self._init._pieces(self._init._input_size(name, vector.size)):
             start, end = end, end + math.prod(shape)
             arrays[self._prefix + piece] = vector[start:end].reshape(shape).copy()
         return arrays

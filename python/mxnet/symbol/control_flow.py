@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import _core, _flavors, _nests
 from ..attribute import AttrScope
+from ..base import _as_list
 from . import _internal, op
 from .symbol import Symbol
 
@@ -136,10 +137,10 @@ def while_loop(
         raise ValueError("while_loop needs at least one loop variable")
     with _Body(f"{name}_cond") as test:
         tested = [test.stand_in(each) for each in starts]
-        test.close(_leaves(cond(*_nests.listed(_nests.refilled(loop_vars, tested))), "cond"))
+        test.close(_leaves(cond(*_as_list(_nests.refilled(loop_vars, tested))), "cond"))
     with _Body(f"{name}_func") as step:
         stepped = [step.stand_in(each) for each in starts]
-        outputs, following = func(*_nests.listed(_nests.refilled(loop_vars, stepped)))
+        outputs, following = func(*_as_list(_nests.refilled(loop_vars, stepped)))
         stacked, finals = _leaves(outputs, "func's output"), _leaves(following, "loop_vars")
         if len(finals) != len(starts):
             raise ValueError(f"func returned {len(finals)} loop variables, not {len(starts)}")

@@ -31,4 +31,4 @@ def multinomial(
 
     `get_prob` adds a second result, which has a gradient: the logarithm of `data` at each.
     """
-    return vars(_internal)["_sample_multinomial"](data, shape, get_prob, dtype, **kwargs)
+    return _internal._sample_multinomial(data, shape, get_prob, dtype, **kwargs)

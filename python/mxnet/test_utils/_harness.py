@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import ndarray
 from ..context import Context, current_context, num_gpus
+from ..util import setenv
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -110,10 +111,7 @@ def discard_stderr() -> Iterator[None]:
 
 def _set_variables(values: Mapping[str, str | None]) -> None:
     for name, value in values.items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = value
+        setenv(name, value)
 
 
 @contextlib.contextmanager

@@ -45,6 +45,5 @@ def collapse_sum_like(a: Any, shape: Sequence[int]) -> Any:
     if added < 0:
         raise AssertionError(f"the shape {shape} does not broadcast to {a.shape}")
     stretched = [added + axis for axis, size in enumerate(shape) if size != a.shape[added + axis]]
-    return a.sum((*range(added), *stretched), dtype=None if a.dtype == bool else a.dtype).reshape(
-        shape
-    )
+    total = a.sum((*range(added), *stretched), dtype=None if a.dtype == bool else a.dtype)
+    return total.reshape(shape)

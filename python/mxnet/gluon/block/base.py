@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ... import ndarray
+from ...base import FilePath
 from ..parameter import Parameter, ParameterDict
 from ..parameter.dictionary import _assign, _read_arrays, _without_kinds
 from ..parameter.single import _DEFAULT_INIT, _Contexts, _Init
-from ..utils import HookHandle, _indent, _Path
+from ..utils import HookHandle, _indent
 from .naming import _BlockScope
 
 _Self = TypeVar("_Self", bound="Block")
@@ -168,17 +169,17 @@ class Block:
         for param in self.params.values():
             param.cast(dtype)
 
-    def save_parameters(self, filename: _Path, deduplicate: bool = False) -> None:
+    def save_parameters(self, filename: FilePath, deduplicate: bool = False) -> None:
         """Save the values by attribute path; with `deduplicate`, a shared one only once."""
         params = self._collect_params_with_prefix()
         if deduplicate:
             last_path = {id(param): path for path, param in params.items()}
             params = {path: params[path] for path in last_path.values()}
-        ndarray.save(os.fspath(filename), {path: p._reduce() for path, p in params.items()})
+        ndarray.save(filename, {path: p._reduce() for path, p in params.items()})
 
     def load_parameters(
         self,
-        filename: _Path,
+        filename: FilePath,
         ctx: _Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -200,14 +201,14 @@ class Block:
         options = {"ctx": ctx, "cast_dtype": cast_dtype, "dtype_source": dtype_source}
         _assign(params, arrays, f"'{filename}'", allow_missing, ignore_extra, **options)
 
-    def save_params(self, filename: _Path) -> None:
+    def save_params(self, filename: FilePath) -> None:
         """Deprecated. Save the values by name, without this block's prefix."""
         warnings.warn("save_params is deprecated: use save_parameters", stacklevel=2)
         self.collect_params().save(filename, strip_prefix=self.prefix)
 
     def load_params(
         self,
-        filename: _Path,
+        filename: FilePath,
         ctx: _Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -216,13 +217,13 @@ class Block:
         warnings.warn("load_params is deprecated: use load_parameters", stacklevel=2)
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
 
-    def save(self, prefix: _Path) -> None:
+    def save(self, prefix: FilePath) -> None:
         """Write `prefix-model.params`, and the hybridized parts' graphs to `prefix-model.json`."""
         from .model_file import save_model
 
         save_model(self, os.fspath(prefix))
 
-    def load(self, prefix: _Path) -> None:
+    def load(self, prefix: FilePath) -> None:
         """Take the values and graphs that `save` wrote from a network of the same structure."""
         from .model_file import load_model
 

@@ -9,14 +9,14 @@ from types import ModuleType
 from typing import Any
 
 from ... import _flavors, ndarray, symbol
-from ...base import MXNetError
+from ...base import FilePath, MXNetError
 from ...context import Context, current_context
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...util import is_np_array, is_np_shape, np_shape
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
 from ..parameter.single import _first_call_lock
-from ..utils import _Path, shape_is_known
+from ..utils import shape_is_known
 from .base import Block
 from .nesting import _flatten, _regroup_tensors, _same_arguments, _tensors
 
@@ -183,7 +183,7 @@ class HybridBlock(Block):
 
         return delegated(output, self._backend, self._backend_opts)
 
-    def export(self, path: _Path, epoch: int = 0, remove_amp_cast: bool = True) -> None:
+    def export(self, path: FilePath, epoch: int = 0, remove_amp_cast: bool = True) -> None:
         """Write `path-symbol.json` and `path-EPOCH.params`, for `SymbolBlock.imports` or C."""
         if not self._cached_graph:
             raise RuntimeError("export needs a graph: call hybridize() and run one batch first")

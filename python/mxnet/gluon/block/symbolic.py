@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ... import _core, _flavors, symbol
-from ...base import is_16_bit_float
+from ...base import FilePath, is_16_bit_float
 from ...context import Context
 from ...executor import declared_storage
 from ...ndarray import NDArray
@@ -18,7 +18,6 @@ from ...symbol import Symbol
 from ...util import is_np_shape, np_shape
 from ..parameter import ParameterDict
 from ..parameter.single import _Contexts
-from ..utils import _Path
 from .hybrid import HybridBlock
 from .nesting import _flatten, _regroup_tensors
 
@@ -63,9 +62,9 @@ class SymbolBlock(HybridBlock):
 
     @staticmethod
     def imports(
-        symbol_file: _Path,
+        symbol_file: FilePath,
         input_names: str | Sequence[str],
-        param_file: _Path | None = None,
+        param_file: FilePath | None = None,
         ctx: _Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,

@@ -1,8 +1,4 @@
-"""The arguments that describe a window over one, two or three spatial axes.
-
-A size is one number for all spatial axes, or a tuple with one for each. In a `layout`, N is the
-batch, C the channels, and D, H and W the spatial axes.
-"""
+"""The arguments that describe a window over one, two or three spatial axes."""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
-"""Convolution and padding. `_window` describes sizes and layouts.
+"""Convolution and padding. Programs import the pooling layers from here too.
 
-Programs import the pooling layers from here too.
+A size is one number for all spatial axes, or a tuple with one for each. In a `layout`, N is the
+batch, C the channels, and D, H and W the spatial axes.
 """
 
 from __future__ import annotations

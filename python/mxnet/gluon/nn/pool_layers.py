@@ -1,4 +1,4 @@
-"""Pooling over one, two or three spatial axes. `_window` describes sizes and layouts."""
+"""Pooling over one, two or three spatial axes. Sizes and layouts are as for convolutions."""
 
 from __future__ import annotations
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import OrderedDict
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
@@ -10,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from ... import initializer, ndarray
+from ...base import FilePath, _untagged
 from ...context import Context
 from ...ndarray import NDArray
-from ..utils import _brief_print_list, _Path
+from ..utils import _brief_print_list
 from .single import _DEFAULT_INIT, Constant, Parameter, _Contexts, _Init, _same_dtype
 
 
-def _read_arrays(filename: _Path) -> dict[str, NDArray]:
+def _read_arrays(filename: FilePath) -> dict[str, NDArray]:
     """The named arrays of a parameter file."""
-    arrays = ndarray.load(os.fspath(filename))
+    arrays = ndarray.load(filename)
     if isinstance(arrays, dict):
         return arrays
     if arrays:
@@ -28,10 +28,7 @@ def _read_arrays(filename: _Path) -> dict[str, NDArray]:
 
 def _without_kinds(arrays: Mapping[str, NDArray], prefix: str = "") -> dict[str, NDArray]:
     """Replace the `arg:` and `aux:` of exported names by `prefix`, and put it before the others."""
-    return {
-        prefix + (name[4:] if name.startswith(("arg:", "aux:")) else name): array
-        for name, array in arrays.items()
-    }
+    return {prefix + _untagged(name): array for name, array in arrays.items()}
 
 
 def _assign(
@@ -181,18 +178,18 @@ class ParameterDict:
         for param in self.values():
             setattr(param, name, value)
 
-    def save(self, filename: _Path, strip_prefix: str = "") -> None:
+    def save(self, filename: FilePath, strip_prefix: str = "") -> None:
         """Save the values under their parameters' names, without `strip_prefix`."""
         arrays = {}
         for param in self.values():
             if not param.name.startswith(strip_prefix):
                 raise ValueError(f"strip_prefix={strip_prefix!r} does not begin '{param.name}'")
             arrays[param.name.removeprefix(strip_prefix)] = param._reduce()
-        ndarray.save(os.fspath(filename), arrays)
+        ndarray.save(filename, arrays)
 
     def load(
         self,
-        filename: _Path,
+        filename: FilePath,
         ctx: _Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -211,7 +208,7 @@ class ParameterDict:
         allow_missing: bool = False,
         ignore_extra: bool = False,
         restore_prefix: str = "",
-        filename: _Path | None = None,
+        filename: FilePath | None = None,
         cast_dtype: bool = False,
         dtype_source: str = "current",
     ) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ... import _flavors, ndarray
-from ...base import BFLOAT16
+from ...base import BFLOAT16, _as_list
 from ...context import Context
 from ...ndarray import NDArray
 from ..block import Block, HybridBlock
 from ..nn import LeakyReLU
 from ..parameter import ParameterDict
-from ._sequences import _as_list, _format_sequence, _mask_sequence_variable_length, unknown_size
+from ._sequences import _format_sequence, _mask_sequence_variable_length, unknown_size
 
 Activation = str | Callable[..., Any]
 StateInfo = list[dict[str, Any]]

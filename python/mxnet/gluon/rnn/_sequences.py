@@ -11,10 +11,6 @@ from ...symbol import Symbol
 from ...util import is_np_shape
 
 
-def _as_list(items: Any) -> Any:
-    return items if isinstance(items, (list, tuple)) else [items]
-
-
 def unknown_size() -> int:
     """What stands for the batch size in the shape of a symbol."""
     return -1 if is_np_shape() else 0

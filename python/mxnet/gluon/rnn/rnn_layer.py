@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from ... import _flavors, ndarray, symbol
+from ...base import _as_list
 from ...initializer import _GATES
 from ...name import Prefix
 from ...ndarray import NDArray
@@ -15,7 +16,7 @@ from ..block import HybridBlock
 from ..parameter import Parameter, _Init
 from . import rnn_cell
 from ._base import StateInfo, States
-from ._sequences import _as_list, unknown_size
+from ._sequences import unknown_size
 
 __all__ = ["GRU", "LSTM", "RNN"]
 

@@ -7,8 +7,8 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
+from ....base import FilePath
 from ....metric import EvalMetric
-from ...utils import _Path
 from .events import BatchEnd, EpochEnd, TrainBegin, _completes_period
 from .utils import _check_monitor, _is_better, _monitored_value, _worst_value
 
@@ -30,7 +30,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
 
     def __init__(
         self,
-        model_dir: _Path,
+        model_dir: FilePath,
         model_prefix: str = "model",
         monitor: EvalMetric | None = None,
         verbose: int = 0,

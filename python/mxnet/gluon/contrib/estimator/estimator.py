@@ -207,11 +207,8 @@ class Estimator:
             raise ValueError(
                 f"exactly one of epochs={epochs} and batches={batches} must be above 0"
             )
-        self.max_epoch, self.max_batch, self.batch_axis = (
-            epochs or None,
-            batches or None,
-            batch_axis,
-        )
+        self.max_epoch, self.max_batch = epochs or None, batches or None
+        self.batch_axis = batch_axis
         handlers = self._prepare_default_handlers(val_data, event_handlers)
         train_begin, *_, train_end = self._categorize_handlers(handlers)
         for handler in train_begin:

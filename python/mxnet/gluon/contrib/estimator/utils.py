@@ -8,24 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from .... import metric as metrics_module
-from ....metric import Accuracy, CompositeEvalMetric, EvalMetric
+from ....metric import (
+    MAE,
+    MSE,
+    RMSE,
+    Accuracy,
+    CompositeEvalMetric,
+    CrossEntropy,
+    EvalMetric,
+    Loss,
+    NegativeLogLikelihood,
+    Perplexity,
+)
 from ...loss import SoftmaxCrossEntropyLoss
 
 _Metrics = EvalMetric | Sequence[EvalMetric] | None
 
-_COSTS = tuple(
-    getattr(metrics_module, name)
-    for name in (
-        "Loss",
-        "MAE",
-        "MSE",
-        "RMSE",
-        "CrossEntropy",
-        "NegativeLogLikelihood",
-        "Perplexity",
-    )
-)
+_COSTS = (Loss, MAE, MSE, RMSE, CrossEntropy, NegativeLogLikelihood, Perplexity)
 
 
 def _check_metrics(metrics: _Metrics) -> list[EvalMetric]:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ...nn._window import _per_axis, _Size
 from ...parameter import ParameterDict, _Init
 from ...rnn._base import Activation, Result, StateInfo, States
 from ...rnn._gated import GatedCell
@@ -29,26 +30,17 @@ __all__ = [
     "Conv3DRNNCell",
 ]
 
-Sizes = int | Sequence[int]
-
-
-def _per_axis(name: str, sizes: Sizes, dims: int) -> tuple[int, ...]:
-    listed = np.atleast_1d(sizes).tolist() * (1 if np.ndim(sizes) else dims)
-    if len(listed) != dims:
-        raise AssertionError(f"{name}={sizes} must be a number or {dims} numbers")
-    return tuple(listed)
-
 
 class _BaseConvRNNCell(GatedCell):
     def __init__(
         self,
         input_shape: Sequence[int],
         hidden_channels: int,
-        i2h_kernel: Sizes,
-        h2h_kernel: Sizes,
-        i2h_pad: Sizes,
-        i2h_dilate: Sizes,
-        h2h_dilate: Sizes,
+        i2h_kernel: _Size,
+        h2h_kernel: _Size,
+        i2h_pad: _Size,
+        i2h_dilate: _Size,
+        h2h_dilate: _Size,
         i2h_weight_initializer: _Init,
         h2h_weight_initializer: _Init,
         i2h_bias_initializer: _Init,
@@ -63,11 +55,11 @@ class _BaseConvRNNCell(GatedCell):
         self._hidden_channels, self._input_shape = hidden_channels, input_shape
         self._conv_layout, self._channel_axis = conv_layout, conv_layout.find("C")
         self._activation = activation
-        self._i2h_kernel = _per_axis("i2h_kernel", i2h_kernel, dims)
-        self._i2h_pad = _per_axis("i2h_pad", i2h_pad, dims)
-        self._i2h_dilate = _per_axis("i2h_dilate", i2h_dilate, dims)
-        self._h2h_kernel = _per_axis("h2h_kernel", h2h_kernel, dims)
-        self._h2h_dilate = _per_axis("h2h_dilate", h2h_dilate, dims)
+        self._i2h_kernel = _per_axis(i2h_kernel, dims, "i2h_kernel")
+        self._i2h_pad = _per_axis(i2h_pad, dims, "i2h_pad")
+        self._i2h_dilate = _per_axis(i2h_dilate, dims, "i2h_dilate")
+        self._h2h_kernel = _per_axis(h2h_kernel, dims, "h2h_kernel")
+        self._h2h_dilate = _per_axis(h2h_dilate, dims, "h2h_dilate")
         self._stride = (1,) * dims
         if any(size % 2 == 0 for size in self._h2h_kernel):
             raise AssertionError(f"the sizes of h2h_kernel must be odd, not {h2h_kernel}")
@@ -155,11 +147,11 @@ class _Cell1D(_BaseConvRNNCell):
         self,
         input_shape: Sequence[int],
         hidden_channels: int,
-        i2h_kernel: Sizes,
-        h2h_kernel: Sizes,
-        i2h_pad: Sizes = (0,),
-        i2h_dilate: Sizes = (1,),
-        h2h_dilate: Sizes = (1,),
+        i2h_kernel: _Size,
+        h2h_kernel: _Size,
+        i2h_pad: _Size = (0,),
+        i2h_dilate: _Size = (1,),
+        h2h_dilate: _Size = (1,),
         i2h_weight_initializer: _Init = None,
         h2h_weight_initializer: _Init = None,
         i2h_bias_initializer: _Init = "zeros",
@@ -194,11 +186,11 @@ class _Cell2D(_BaseConvRNNCell):
         self,
         input_shape: Sequence[int],
         hidden_channels: int,
-        i2h_kernel: Sizes,
-        h2h_kernel: Sizes,
-        i2h_pad: Sizes = (0, 0),
-        i2h_dilate: Sizes = (1, 1),
-        h2h_dilate: Sizes = (1, 1),
+        i2h_kernel: _Size,
+        h2h_kernel: _Size,
+        i2h_pad: _Size = (0, 0),
+        i2h_dilate: _Size = (1, 1),
+        h2h_dilate: _Size = (1, 1),
         i2h_weight_initializer: _Init = None,
         h2h_weight_initializer: _Init = None,
         i2h_bias_initializer: _Init = "zeros",
@@ -233,11 +225,11 @@ class _Cell3D(_BaseConvRNNCell):
         self,
         input_shape: Sequence[int],
         hidden_channels: int,
-        i2h_kernel: Sizes,
-        h2h_kernel: Sizes,
-        i2h_pad: Sizes = (0, 0, 0),
-        i2h_dilate: Sizes = (1, 1, 1),
-        h2h_dilate: Sizes = (1, 1, 1),
+        i2h_kernel: _Size,
+        h2h_kernel: _Size,
+        i2h_pad: _Size = (0, 0, 0),
+        i2h_dilate: _Size = (1, 1, 1),
+        h2h_dilate: _Size = (1, 1, 1),
         i2h_weight_initializer: _Init = None,
         h2h_weight_initializer: _Init = None,
         i2h_bias_initializer: _Init = "zeros",

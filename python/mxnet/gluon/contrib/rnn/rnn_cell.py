@@ -5,12 +5,13 @@ from __future__ import annotations
 from types import ModuleType
 from typing import Any
 
+from ....base import _as_list
 from ...parameter import ParameterDict, _Init
 from ...rnn._base import RecurrentCell, Result, StateInfo, States, _get_begin_state
 from ...rnn._containers import is_bidirectional
 from ...rnn._dense import DenseCell
 from ...rnn._modifiers import RememberingModifier
-from ...rnn._sequences import _as_list, _format_sequence
+from ...rnn._sequences import _format_sequence
 
 __all__ = ["LSTMPCell", "VariationalDropoutCell"]
 
