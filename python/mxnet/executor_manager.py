@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from . import ndarray
-from .context import Context, cpu
+from . import _replicas
+from .context import Context
 from .executor import Executor
 from .io.batch import describe
 from .ndarray import NDArray
@@ -219,8 +219,7 @@ class DataParallelExecutorManager:
             (aux_params, self.execgrp.aux_names, self.aux_arrays),
         ):
             for name, copies in zip(names, arrays, strict=True):
-                total = ndarray.add_n(*(each.as_in_context(cpu()) for each in copies))
-                (total / len(copies)).astype(targets[name].dtype).copyto(targets[name])
+                _replicas.mean(copies).copyto(targets[name])
 
     def load_data_batch(self, data_batch: Any) -> None:
         if self.sym_gen is None:

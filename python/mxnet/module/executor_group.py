@@ -7,9 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-import numpy as np
-
-from .. import ndarray
+from .. import _replicas, ndarray
 from ..base import MXNetError
 from ..context import Context, cpu
 from ..executor import Executor, Requests
@@ -61,26 +59,14 @@ def _merged_shape(parts: Sequence[NDArray], axis: int) -> tuple[int, ...]:
     )
 
 
-def _on_first_device(parts: Sequence[NDArray]) -> list[NDArray]:
-    return [part.as_in_context(parts[0].context) for part in parts]
-
-
 def _merge_multi_context(outputs: Sequence[Any], major_axis: Sequence[int]) -> list[NDArray]:
     """Joins each output's parts. Without a batch axis, the first device speaks for all."""
     return [
         parts[0]
         if len(parts) == 1 or axis < 0 or parts[0] is None
-        else ndarray.concat(*_on_first_device(parts), dim=axis)
+        else ndarray.concat(*_replicas.on_first_device(parts), dim=axis)
         for parts, axis in zip(outputs, major_axis, strict=True)
     ]
-
-
-def _mean(copies: Sequence[NDArray]) -> NDArray:
-    """Sums in float64, so that equal copies of a narrower type give exactly their value."""
-    if len(copies) == 1:
-        return copies[0]
-    total = ndarray.add_n(*(each.astype(np.float64) for each in _on_first_device(copies)))
-    return (total / len(copies)).astype(copies[0].dtype)
 
 
 def _groups_by_device(group2ctxs: Any, count: int) -> list[Any]:
@@ -289,7 +275,7 @@ class DataParallelExecutorGroup:
             (aux_params, self.aux_names, self.aux_arrays),
         ):
             for name, copies in zip(names, arrays, strict=True):
-                targets[name] = _mean(copies).copyto(targets.get(name, cpu()))
+                targets[name] = _replicas.mean(copies).copyto(targets.get(name, cpu()))
 
     def _load(self, role: str, batch: Any, names: list[str], axes: list[int]) -> None:
         if isinstance(batch, list):

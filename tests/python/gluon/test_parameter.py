@@ -140,3 +140,12 @@ def test_registered_subclasses_are_found_by_name():
     assert [(type(each), each.size) for each in made] == [(Square, 2)] * 3
     with pytest.raises(AssertionError, match="circle"):
         create("circle")
+
+
+@pytest.mark.parametrize("dtype, scale", [("float32", 1), ("float16", 60000)])
+def test_equal_copies_are_saved_as_they_are(dtype, scale, tmp_path):
+    params = gluon.ParameterDict()
+    weight = params.get("weight", shape=(200,), dtype=dtype)
+    params.initialize(mx.init.Uniform(scale), [mx.cpu(i) for i in range(3)])
+    params.save(tmp_path / "file.params")
+    assert_equal(nd.load(tmp_path / "file.params")["weight"], weight.data(mx.cpu(0)))

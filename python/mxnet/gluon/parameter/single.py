@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ... import _flavors, autograd, initializer, ndarray, symbol
+from ... import _flavors, _replicas, autograd, initializer, ndarray, symbol
 from ...base import MXNetError, numpy_dtype
 from ...context import Context, cpu, current_context
 from ...initializer import Initializer
@@ -268,6 +268,8 @@ class Parameter:
         """Write `data` into every copy, or keep it as the first value if those are deferred."""
         if self._data is None and not self._deferred_init:
             raise AssertionError(self._never_initialized())
+        if not hasattr(data, "shape"):
+            raise TypeError(f"Parameter '{self.name}' takes an array, not {type(data).__name__}")
         self.shape = data.shape
         if self._data is None:
             self._deferred_init = (*self._deferred_init[:3], data)
@@ -453,10 +455,7 @@ class Parameter:
         self._restore_rows()
         with autograd.pause():
             copies = [copy.copyto(cpu()) for copy in self._copies()]
-            value: NDArray = copies[0]
-            if len(copies) > 1 and np.dtype(value.dtype).kind == "f":
-                value = ndarray.add_n(*copies) / len(copies)
-        return value
+            return copies[0] if np.dtype(copies[0].dtype).kind in "biu" else _replicas.mean(copies)
 
 
 class Constant(Parameter):
