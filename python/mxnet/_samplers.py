@@ -99,6 +99,8 @@ class Samplers:
         **kwargs: Any,
     ) -> Any:
         """Numbers from the exponential distribution with mean `scale`."""
+        if isinstance(scale, numeric_types) and scale == 0:
+            raise ZeroDivisionError("the scale of an exponential distribution cannot be 0")
         return self._draw("exponential", {"lam": 1 / scale}, shape, dtype, ctx, out, kwargs)
 
     def gamma(

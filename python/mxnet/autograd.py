@@ -85,9 +85,14 @@ def mark_variables(
     variables: "Arrays", gradients: "Arrays", grad_reqs: str | Sequence[str] = "write"
 ) -> None:
     """Has backward passes write or add each variable's gradient to the array given for it."""
-    marked = _listed(variables)
+    marked, gradients = _listed(variables), _listed(gradients)
     requests = [grad_reqs] * len(marked) if isinstance(grad_reqs, str) else grad_reqs
-    for variable, gradient, request in zip(marked, _listed(gradients), requests, strict=True):
+    if not len(marked) == len(gradients) == len(requests):
+        raise ValueError(
+            f"{len(marked)} variables need as many gradients and grad_reqs, "
+            f"not {len(gradients)} and {len(requests)}"
+        )
+    for variable, gradient, request in zip(marked, gradients, requests, strict=True):
         _core.attach_gradient(variable, gradient, request)
 
 

@@ -47,6 +47,8 @@ def _scores(param: BatchEndParam, reset: bool = False) -> list[tuple[str, Any]]:
 
 def log_train_metric(period: int, auto_reset: bool = False) -> Callable[[BatchEndParam], None]:
     """A batch callback that logs the metric every `period` batches."""
+    if period == 0:
+        raise ValueError("the period must be at least 1 batch, not 0")
 
     def callback(param: BatchEndParam) -> None:
         if param.nbatch % period == 0:
@@ -63,6 +65,8 @@ class Speedometer:
     """
 
     def __init__(self, batch_size: int, frequent: int = 50, auto_reset: bool = True) -> None:
+        if frequent == 0:
+            raise ValueError("frequent must be at least 1 batch, not 0")
         self.batch_size, self.frequent, self.auto_reset = batch_size, frequent, auto_reset
         self.init = False  # Whether `tic` is the start of an interval in this epoch.
         self.tic = 0.0

@@ -69,6 +69,8 @@ class Executor:
         for name, value in kwargs.items():
             if name not in self.arg_dict:
                 raise TypeError(f"the symbol has no argument named {name}")
+            if not hasattr(value, "shape"):
+                raise ValueError(f"{name} must be an array, not {type(value).__name__}")
             if value.shape != self.arg_dict[name].shape:
                 raise ValueError(
                     f"{name} is bound with shape {self.arg_dict[name].shape}, not {value.shape}"
@@ -303,6 +305,10 @@ def simple_bind(
     """
     names = self.list_arguments()
     requests = _requests(grad_req, names)
+    tables = {"grad_req": grad_req, "type_dict": type_dict, "stype_dict": stype_dict}
+    for role, table in tables.items():
+        if isinstance(table, Mapping) and (others := sorted(table.keys() - self.list_inputs())):
+            warnings.warn(f"{others} in {role} are no inputs, and have no effect", stacklevel=2)
     lent = None
     if shared_exec:
         arrays = shared_exec.arg_dict | shared_exec.aux_dict

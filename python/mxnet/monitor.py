@@ -32,6 +32,8 @@ class Monitor:
         sort: bool = False,
         monitor_all: bool = False,
     ) -> None:
+        if interval == 0:
+            raise ValueError("the interval must be at least 1 batch, not 0")
         self.interval, self.stat_func = interval, stat_func or _root_mean_square
         self.re_prog, self.sort, self.monitor_all = re.compile(pattern), sort, monitor_all
         self.activated = False

@@ -75,6 +75,8 @@ def print_summary(
     `shape` gives the inputs' shapes; without it, only parameters of a known size count.
     `positions` are the columns' right edges, in characters or as shares of `line_length`.
     """
+    if len(positions) != 4:
+        raise ValueError(f"positions needs an edge for each of the 4 columns, not {positions}")
     graph = _Graph(symbol, shape)
     edges = [int(edge * line_length if positions[-1] <= 1 else edge) for edge in positions]
     not_learned = {*(shape or ()), *symbol.list_auxiliary_states()}

@@ -164,3 +164,59 @@ def test_full_refuses_an_out_that_is_not_what_it_describes():
 def test_ctx_beside_inputs_on_another_device_gets_a_warning(call):
     with pytest.warns(UserWarning, match=r"ctx=gpu\(0\) has no effect"):
         assert call(nd.ones(2), ctx=mx.gpu()).context == mx.cpu()
+
+
+def linear_trainer():
+    layer = gluon.nn.Dense(1, in_units=1)
+    layer.initialize()
+    return gluon.Trainer(layer.collect_params(), "sgd")
+
+
+def first_batch(*samples):
+    return next(iter(gluon.data.DataLoader(samples, batch_size=len(samples))))
+
+
+NAMED_CAUSES = {
+    "2 variables need as many gradients": lambda x: autograd.mark_variables([x, x], [x]),
+    "a must be an array": lambda x: sym.var("a").bind(mx.cpu(), [x]).forward(a=[1, 2]),
+    "takes a NumPy array, not list": lambda x: nd.from_numpy([1]),
+    "scale of an exponential": lambda x: nd.random.exponential(0),
+    "weight' takes an array, not list": lambda x: linear_trainer()._params[1].set_data([[1]]),
+    "by batch_size, which is 0": lambda x: linear_trainer().step(0),
+    "must be a list of contexts": lambda x: gluon.utils.split_and_load(x, mx.cpu()),
+    "only floats can be scaled": lambda x: gluon.utils.clip_global_norm([x.astype("int32")], 1),
+    "kernel_size=.* must be whole": lambda x: gluon.nn.Conv2D(1, (2.5, 3)),
+    "strides=1.5 must be whole": lambda x: gluon.nn.MaxPool1D(2, 1.5),
+    "must be a Block, not list": lambda x: gluon.nn.Sequential().add([gluon.nn.Flatten()]),
+    "batch_size=1.5 must be a whole": lambda x: gluon.data.DataLoader([1, 2], 1.5),
+    "tuples of different lengths": lambda x: first_batch((1, 2), (1,)),
+    "different shapes need a batchify_fn": lambda x: first_batch(np.ones(1), np.ones(2)),
+    "name must be a string, not SGD": lambda x: mx.optimizer.create(mx.optimizer.SGD()),
+    "needs an Optimizer": lambda x: mx.kv.create().set_optimizer("sgd"),
+    r"asks for \['z'\]": lambda x: mx.metric.MSE(output_names=["z"]).update_dict({}, {"y": x}),
+    "interval must be at least 1": lambda x: mx.monitor.Monitor(0),
+    "period must be at least 1": lambda x: mx.callback.log_train_metric(0),
+    "frequent must be at least 1": lambda x: mx.callback.Speedometer(8, 0),
+    "each of the 4 columns": lambda x: mx.viz.print_summary(sym.var("a"), positions=[1]),
+    "region .* holds nothing": lambda x: mx.image.fixed_crop(nd.ones((4, 4, 3)), -1, 0, 2, 2),
+    "has no 2 equal sections": lambda x: mx.np.dsplit(mx.np.ones((1, 1, 5)), 2),
+}
+
+
+@pytest.mark.parametrize("cause", NAMED_CAUSES)
+def test_an_error_names_its_cause(cause):
+    with pytest.raises((ValueError, TypeError, KeyError, ZeroDivisionError), match=cause):
+        NAMED_CAUSES[cause](nd.ones(2))
+
+
+@pytest.mark.parametrize(
+    "role, value", [("grad_req", "write"), ("type_dict", "float64"), ("stype_dict", "default")]
+)
+def test_a_mistyped_name_in_simple_bind_gets_a_warning(role, value):
+    with pytest.warns(UserWarning, match=rf"\['dta'\] in {role}"):
+        sym.relu(sym.var("data")).simple_bind(mx.cpu(), data=(1,), **{role: {"dta": value}})
+
+
+def test_an_array_has_no_range_to_infer():
+    with pytest.warns(UserWarning, match="infer_range"):
+        assert nd.arange(3, infer_range=True).asnumpy().tolist() == [0, 1, 2]

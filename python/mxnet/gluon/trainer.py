@@ -244,7 +244,7 @@ class Trainer:
         A gradient that no `backward` has written since the last step is stale. That is an error,
         and nothing is updated, unless `ignore_stale_grad` says to leave such gradients out.
         """
-        self._check_and_rescale_grad(self._scale / batch_size)
+        self._check_and_rescale_grad(self._scale_for(batch_size))
         self._prepare_kvstore()
         self._allreduce_grads()
         self._update(ignore_stale_grad)
@@ -257,7 +257,7 @@ class Trainer:
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for use after `allreduce_grads`."""
         self._prepare_half_step("update")
-        self._check_and_rescale_grad(self._scale / batch_size)
+        self._check_and_rescale_grad(self._scale_for(batch_size))
         self._update(ignore_stale_grad)
 
     def _prepare_half_step(self, method: str) -> None:
@@ -308,6 +308,11 @@ class Trainer:
         devices = {0, *(ctx.device_id for ctx in contexts)}  # A store may sum on cpu(0).
         for device in devices | {each._replica for each in self._updaters} - {None}:
             by_device.setdefault(device, {}).update(taken)
+
+    def _scale_for(self, batch_size: float) -> float:
+        if batch_size == 0:
+            raise ZeroDivisionError("a step divides the gradients by batch_size, which is 0")
+        return self._scale / batch_size
 
     def _check_and_rescale_grad(self, scale: float) -> None:
         store = self._kvstore_params["kvstore"]

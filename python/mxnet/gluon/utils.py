@@ -58,6 +58,8 @@ def split_and_load(
     data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
     """`split_data` into one part for each context, and put each part there."""
+    if isinstance(ctx_list, Context):
+        raise TypeError(f"ctx_list must be a list of contexts, such as [{ctx_list}]")
     if not ctx_list:
         raise ValueError("ctx_list is empty")
     convert = numpy.array if is_np_array() else ndarray.array
@@ -80,7 +82,10 @@ def clip_global_norm(
     if not max_norm >= 0:
         raise ValueError(f"max_norm={max_norm} must be at least 0")
     home = arrays[0].context
-    wide = np.result_type(np.float32, *{array.dtype for array in arrays})
+    dtypes = {np.dtype(array.dtype) for array in arrays}
+    if whole := sorted(each.name for each in dtypes if each.kind in "biu"):
+        raise TypeError(f"only floats can be scaled in place, not {', '.join(whole)}")
+    wide = np.float64 if np.dtype(np.float64) in dtypes else np.float32
     with autograd.pause():
         norms = (ndarray.norm(array.astype(wide, copy=False)) for array in arrays)
         total = ndarray.norm(ndarray.concat(*(norm.as_in_context(home) for norm in norms), dim=0))

@@ -291,7 +291,8 @@ def CreateDetAugmenter(
     if rand_mirror:
         steps.append(DetHorizontalFlipAug(0.5))
     if rand_pad > 0:
-        pad = DetRandomPadAug(aspect_ratio_range, (1.0, area_range[1]), max_attempts, pad_val)
+        growth = 1.0, _range(area_range)[1]
+        pad = DetRandomPadAug(aspect_ratio_range, growth, max_attempts, pad_val)
         steps.append(DetRandomSelectAug(pad, 1 - rand_pad))
     stretch = ForceResizeAug((data_shape[2], data_shape[1]), inter_method)
     colors = color_steps((brightness, contrast, saturation), hue, pca_noise, rand_gray, mean, std)

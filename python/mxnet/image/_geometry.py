@@ -80,6 +80,8 @@ def fixed_crop(
 ) -> NDArray:
     """A region of the image, resized to `size` if one is given."""
     part = src[y0 : y0 + h, x0 : x0 + w]
+    if not part.size:
+        raise ValueError(f"the region {(x0, y0, w, h)} holds nothing of the shape {src.shape}")
     return part if size is None or tuple(size) == (w, h) else resize_to(part, size, interp)
 
 

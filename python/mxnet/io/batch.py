@@ -28,6 +28,10 @@ class DataDesc(_NameAndShape):
         desc.dtype, desc.layout = dtype, layout
         return desc
 
+    def _replace(self, **changes: Any) -> DataDesc:
+        """A tuple's own would lose `dtype` and `layout`."""
+        return type(self)(**{**self._asdict(), **vars(self), **changes})
+
     def __repr__(self) -> str:
         return f"DataDesc[{self.name},{self.shape},{self.dtype},{self.layout}]"
 

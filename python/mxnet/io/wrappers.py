@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..base import _as_list
 from .batch import DataBatch, DataDesc, DataIter, describe
 
 _Renames = Sequence[Mapping[str, str]] | None
@@ -98,7 +99,7 @@ class PrefetchingIter(_Wrapper):
     def __init__(
         self, iters: Any, rename_data: _Renames = None, rename_label: _Renames = None
     ) -> None:
-        self.iters = iters if isinstance(iters, list) else [iters]
+        self.iters = list(_as_list(iters))
         self.n_iter = len(self.iters)
         if not self.iters:
             raise AssertionError("PrefetchingIter needs at least one iterator")

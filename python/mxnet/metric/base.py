@@ -52,6 +52,8 @@ def _checked_average(average: str) -> str:
 
 
 def _select(arrays: Mapping[str, Any], names: _Names) -> dict[str, Any]:
+    if missing := [name for name in names or () if name not in arrays]:
+        raise KeyError(f"the metric asks for {missing}, but the batch has only {list(arrays)}")
     return dict(arrays) if names is None else {name: arrays[name] for name in names}
 
 

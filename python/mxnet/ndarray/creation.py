@@ -1,6 +1,7 @@
 """New arrays. They are float32 and on the current device unless told otherwise."""
 
 import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -119,15 +120,9 @@ def arange(
     dtype: Any = mx_real_t,
 ) -> NDArray:
     """Values from `start` up to `stop`, each `repeat` times. `arange(n)` counts from 0."""
-    return _internal._arange(
-        start=start,
-        stop=stop,
-        step=step,
-        repeat=repeat,
-        infer_range=bool(infer_range),
-        ctx=ctx,
-        dtype=dtype,
-    )
+    if infer_range:
+        warnings.warn("infer_range has no effect: only a symbol's length is inferred", stacklevel=2)
+    return _internal._arange(start=start, stop=stop, step=step, repeat=repeat, ctx=ctx, dtype=dtype)
 
 
 def linspace(

@@ -46,6 +46,8 @@ def from_numpy(ndarray: Any, zero_copy: bool = True, array_cls: type[NDArray] = 
 
     Memory that can never be written, such as that of `bytes`, is copied.
     """
+    if not hasattr(ndarray, "flags"):
+        raise TypeError(f"from_numpy takes a NumPy array, not {type(ndarray).__name__}")
     if zero_copy and not ndarray.flags.c_contiguous:
         raise ValueError("only a C-contiguous array can be shared; pass zero_copy=False to copy it")
     if not (zero_copy and _unlock(ndarray)):

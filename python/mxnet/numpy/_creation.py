@@ -104,7 +104,7 @@ def empty_like(
     if order not in ("C", "F", "A", "K"):  # Unspecified values are the same in any order.
         raise ValueError(f"the order is 'C', 'F', 'A' or 'K', not {order!r}")
     blank = zeros_like(prototype, dtype)
-    return blank if shape is None else npi.broadcast_to(blank.sum(dtype=dtype), shape)
+    return blank if shape is None else npi.resize(blank, shape)
 
 
 def identity(n: int, dtype: Any = None, ctx: _Device = None) -> Array:

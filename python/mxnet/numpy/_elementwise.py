@@ -15,9 +15,8 @@ from ._operands import (
     fits_a_setting,
     holds_floats,
     is_array,
-    is_symbol,
 )
-from ._ufuncs import binary, unary
+from ._ufuncs import binary, on_numbers, unary
 
 _PLAIN = (int, float)
 
@@ -97,7 +96,7 @@ def around(x: Any, decimals: int = 0, out: Array = None, **kwargs: Any) -> Any:
     if kwargs:
         check_ufunc_options("around", kwargs)
     if not isinstance(x, ArrayBase) and isinstance(x, NUMBERS):
-        return onp.around(x, decimals)
+        return on_numbers("around", out, x, decimals)
     return npi.around(x, decimals, out=out)
 
 
@@ -134,7 +133,7 @@ def nan_to_num(
     check_ufunc_options("nan_to_num", kwargs)
     if isinstance(x, NUMBERS):
         return onp.nan_to_num(x, copy, nan, posinf, neginf)
-    out = None if copy or is_symbol(x) else x
+    out = x if not copy and isinstance(x, ArrayBase) else None
     return npi.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf, out=out)
 
 

@@ -97,9 +97,13 @@ def split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
         parts = array_split(ary, indices_or_sections, axis)
         if not is_integer(indices_or_sections):
             return parts
-    if isinstance(ary, ArrayBase) and ary.shape[axis] % len(parts):
-        raise ValueError(f"an axis of size {ary.shape[axis]} has no {len(parts)} equal sections")
+    _require_equal_sections(ary, axis, len(parts))
     return parts
+
+
+def _require_equal_sections(ary: Array, axis: int, count: int) -> None:
+    if isinstance(ary, ArrayBase) and ary.shape[axis] % count:
+        raise ValueError(f"an axis of size {ary.shape[axis]} has no {count} equal sections")
 
 
 def _require_axes(function: str, ary: Array, count: int) -> None:
@@ -121,9 +125,12 @@ def hsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
 
 
 def dsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
-    """`array_split` along the third axis."""
+    """`split` along the third axis."""
     _require_axes("dsplit", ary, 3)
-    return _cut(npi.dsplit, ary, indices_or_sections, 2)
+    parts = _cut(npi.dsplit, ary, indices_or_sections, 2)
+    if is_integer(indices_or_sections):
+        _require_equal_sections(ary, 2, len(parts))
+    return parts
 
 
 def _slice_settings(obj: slice) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from .._core import ArrayBase
 from . import _internal as npi
 from ._constants import as_input
 from ._operands import NUMBERS, Array, Axis, is_array, is_integer, is_symbol
+from ._ufuncs import on_numbers
 
 # Small calls of these are frequent, so the usual ones take a short cut.
 _flip, _take = npi.operator("_npi_flip"), npi.operator("_npi_take")
@@ -17,7 +18,7 @@ _flip, _take = npi.operator("_npi_flip"), npi.operator("_npi_take")
 def flip(m: Any, axis: Axis = None, out: Array = None) -> Any:
     """Reverses the order along some axes, by default along all."""
     if not isinstance(m, ArrayBase) and isinstance(m, NUMBERS):  # The first test is faster.
-        return onp.flip(m, axis)
+        return on_numbers("flip", out, m, axis)
     return _flip(m, axis) if out is None else _flip(m, axis, out=out)
 
 

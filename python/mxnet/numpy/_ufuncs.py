@@ -20,7 +20,8 @@ def _named(function: Function, name: str, operator: str) -> Function:
     return function
 
 
-def _on_numbers(name: str, out: Array, *numbers: Any) -> Any:
+def on_numbers(name: str, out: Array, *numbers: Any) -> Any:
+    """NumPy's own function `name`, with its result written to `out` if there is one."""
     result = getattr(onp, name)(*numbers)
     if out is None:
         return result
@@ -37,7 +38,7 @@ def unary(name: str, stem: str | None = None) -> Function:
         if kwargs:
             check_ufunc_options(name, kwargs)
         if not isinstance(x, ArrayBase) and isinstance(x, NUMBERS):  # The first test is faster.
-            return _on_numbers(name, out, x)
+            return on_numbers(name, out, x)
         if out is None:
             return call(x)
         if name.startswith("is") and out.dtype != onp.bool_:
@@ -62,7 +63,7 @@ def binary(name: str, stem: str | None = None, reflected: str | None = None) -> 
             check_ufunc_options(name, kwargs)
         if not isinstance(x2, ArrayBase) and isinstance(x2, NUMBERS):
             if not isinstance(x1, ArrayBase) and isinstance(x1, NUMBERS):
-                return _on_numbers(name, out, x1, x2)
+                return on_numbers(name, out, x1, x2)
             call, x, number = number_last, x1, x2
         elif not isinstance(x1, ArrayBase) and isinstance(x1, NUMBERS):
             call, x, number = number_first, x2, x1

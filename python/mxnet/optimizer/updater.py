@@ -23,6 +23,11 @@ class Updater:
     _replica: Hashable = None
 
     def __init__(self, optimizer: Optimizer) -> None:
+        if not hasattr(optimizer, "aggregate_num"):
+            raise TypeError(
+                f"an updater needs an Optimizer whose __init__ has run, not {optimizer!r}; "
+                "mx.optimizer.create makes one by name"
+            )
         self.optimizer = optimizer
         self.aggregate_updates = optimizer.aggregate_num > 0
         self.states: dict[Hashable, Any] = {}

@@ -127,3 +127,7 @@ def test_sizes_of_zoo_models(name, count):
     net.initialize(mx.init.Zero())
     assert net(nd.zeros((1, 3, 32, 32))).shape == (1, 1000)
     assert sum(each.data().size for each in net.collect_params().values()) == count
+
+
+def test_a_sparse_embedding_shows_its_sizes():
+    assert repr(mx.gluon.contrib.nn.SparseEmbedding(4, 2)) == "SparseEmbedding(4 -> 2, float32)"

@@ -34,3 +34,9 @@ def test_a_small_norm_changes_nothing():
 def test_a_norm_that_is_not_finite_is_reported():
     with pytest.warns(UserWarning, match="inf"):
         utils.clip_global_norm([nd.array([np.inf])], 1)
+
+
+def test_clipping_takes_bfloat16_beside_other_floats():
+    arrays = [nd.array([3], dtype="bfloat16"), nd.array([4], dtype="float16")]
+    assert utils.clip_global_norm(arrays, 2.5) == 5
+    assert [each.astype("float32").asscalar() for each in arrays] == [1.5, 2]

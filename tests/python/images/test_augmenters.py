@@ -120,3 +120,8 @@ def test_a_compiled_flip_draws_at_each_call():
     source = pixels(0)
     corners = {chain(array(source))[0, 0, 0].asscalar() for _ in range(40)}
     assert corners == {source[0, 0, 0], source[0, -1, 0]}
+
+
+def test_one_number_serves_as_the_area_for_padding():
+    choice, *_ = mx.image.CreateDetAugmenter((3, 4, 4), rand_pad=1, area_range=2)
+    assert choice.aug_list[0].area_range == (1, 2)

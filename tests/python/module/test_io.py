@@ -115,3 +115,13 @@ def test_prefetching_passes_errors_on():
         PrefetchingIter(Broken()).next()
     with pytest.raises(AssertionError, match="fewer batches"):
         list(PrefetchingIter([NDArrayIter(np.ones(1)), NDArrayIter(np.ones(2))]))
+
+
+def test_a_changed_description_keeps_its_type_and_layout():
+    desc = DataDesc("words", (5, 2), np.int32, "TN")._replace(shape=(7, 2))
+    assert (*desc, desc.dtype, desc.layout) == ("words", (7, 2), np.int32, "TN")
+
+
+def test_prefetching_takes_a_tuple_of_iterators():
+    parts = tuple(NDArrayIter(np.ones((2, 1)), data_name=name) for name in "ab")
+    assert [len(batch.data) for batch in PrefetchingIter(parts)] == [2, 2]

@@ -165,3 +165,19 @@ def test_running_sums_of_float16_round_as_in_numpy(axis, ctx):
     exact = terms.cumsum(axis, "float64")
     onp.testing.assert_allclose(x.cumsum(axis, "float32").asnumpy(), exact, 1e-6)
     assert x[:, :0].cumsum(axis).size == 0
+
+
+def test_the_result_for_a_number_goes_to_out():
+    out = mx.np.zeros(())
+    assert mx.np.around(1.26, 1, out=out) is out and out.item() == pytest.approx(1.3)
+    assert mx.np.flip(3, out=out) is out and out.item() == 3
+
+
+def test_a_list_is_not_changed_in_place():
+    assert mx.np.nan_to_num([1, float("nan")], copy=False).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16"])
+def test_empty_like_keeps_the_type_in_another_shape(dtype):
+    blank = mx.np.empty_like(mx.np.ones(2, dtype), shape=(3, 1))
+    assert (blank.shape, blank.dtype) == ((3, 1), dtype)

@@ -88,6 +88,8 @@ class Block:
 
     def register_child(self, block: Block, name: str | None = None) -> None:
         """Adopt a block that is not an attribute. The default name is its position."""
+        if not callable(block):
+            raise TypeError(f"a child of '{self.name}' must be a Block, not {type(block).__name__}")
         self._children[str(len(self._children)) if name is None else name] = block
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:

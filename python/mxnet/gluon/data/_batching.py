@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,21 +18,34 @@ SHARED = context.Context("cpu_shared")
 def default_batchify_fn(data: Sequence[Any]) -> Any:
     """Stack samples along a new first axis. Tuples give a list with one batch for each member."""
     if isinstance(data[0], tuple):
-        return [default_batchify_fn(column) for column in zip(*data, strict=True)]
+        return [default_batchify_fn(column) for column in _columns(data)]
     if isinstance(data[0], NDArray):
         return _flavors.current(ndarray.stack(*data))
-    return _from_numpy(np.asarray(data))
+    return _from_numpy(_stacked(data))
 
 
 def default_mp_batchify_fn(data: Sequence[Any]) -> Any:
     """`default_batchify_fn` for worker processes: the batch is on the context `cpu_shared`."""
     if isinstance(data[0], tuple):
-        return [default_mp_batchify_fn(column) for column in zip(*data, strict=True)]
+        return [default_mp_batchify_fn(column) for column in _columns(data)]
     with SHARED:
         if not isinstance(data[0], NDArray):
-            return _from_numpy(np.asarray(data))
+            return _from_numpy(_stacked(data))
         batch = ndarray.empty((len(data), *data[0].shape), dtype=data[0].dtype)
         return ndarray.stack(*data, out=_flavors.current(_flavors.like(data[0], batch)))
+
+
+def _columns(samples: Sequence[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    if len(lengths := set(map(len, samples))) > 1:
+        raise ValueError(f"the samples of a batch are tuples of different lengths: {lengths}")
+    return zip(*samples, strict=True)
+
+
+def _stacked(samples: Sequence[Any]) -> Any:
+    try:
+        return np.asarray(samples)
+    except ValueError as error:
+        raise ValueError("samples of different shapes need a batchify_fn that pads them") from error
 
 
 def _from_numpy(values: Any) -> Any:

@@ -68,12 +68,12 @@ class BatchSampler(Sampler):
     """
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
-        if batch_size < 1:
-            raise ValueError(f"batch_size={batch_size} must be at least 1")
+        if batch_size < 1 or batch_size != int(batch_size):
+            raise ValueError(f"batch_size={batch_size} must be a whole number of at least 1")
         if last_batch not in ("keep", "discard", "rollover"):
             raise ValueError(f"last_batch={last_batch!r} is not 'keep', 'discard' or 'rollover'")
         self._prev: list[Any] = []
-        self._sampler, self._batch_size, self._last_batch = sampler, batch_size, last_batch
+        self._sampler, self._batch_size, self._last_batch = sampler, int(batch_size), last_batch
 
     def __iter__(self) -> Iterator[list[Any]]:
         indices, self._prev = chain(self._prev, self._sampler), []

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 _Size = int | Sequence[int]
 
 
 def _per_axis(size: Any, rank: int, argument: str) -> tuple[int, ...]:
-    sizes = (size,) * rank if isinstance(size, Integral) else tuple(size)
+    sizes: Any = (size,) * rank if isinstance(size, Real) else tuple(size)
     if len(sizes) != rank:
         raise AssertionError(f"{argument}={size} must be one number, or {rank} of them")
+    if any(each != int(each) for each in sizes):
+        raise ValueError(f"{argument}={size} must be whole numbers")
     return tuple(map(int, sizes))
 
 

@@ -7,7 +7,7 @@ batch, C the channels, and D, H and W the spatial axes.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Real
 from types import ModuleType
 from typing import Any
 
@@ -285,7 +285,7 @@ class ReflectionPad2D(HybridBlock):
     def __init__(self, padding: _Size = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         widths = _per_axis(padding, 8, "padding")
-        self._padding = (0, 0, 0, 0, *widths[4:]) if isinstance(padding, Integral) else widths
+        self._padding = (0, 0, 0, 0, *widths[4:]) if isinstance(padding, Real) else widths
 
     def hybrid_forward(self, F: ModuleType, x: Any) -> Any:
         return F.pad(x, mode="reflect", pad_width=self._padding)

@@ -9,7 +9,7 @@ from typing import Any
 from .... import ndarray
 from ....context import num_gpus
 from ...block import Block, HybridBlock
-from ...nn import BatchNorm, HybridSequential, Sequential
+from ...nn import BatchNorm, Embedding, HybridSequential, Sequential
 from ...nn._window import _per_axis, _Size
 from ...parameter import ParameterDict, _Init
 
@@ -86,6 +86,8 @@ class SparseEmbedding(Block):
         self.weight = self.params.get(
             "weight", shape=(input_dim, output_dim), dtype=dtype, init=weight_initializer, **storage
         )
+
+    __repr__: Any = Embedding.__repr__
 
     def forward(self, x: Any) -> Any:
         with self._fetching:
