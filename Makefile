@@ -29,7 +29,7 @@ SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinat
 .PHONY: all demo test conformance upstream bench bench-operators sanitize sanitize-threads
 .PHONY: clients onnx distributed bench-distributed lint format wheel data
 .PHONY: sanitize-predictors small small-aarch64
-.PHONY: bindings test-bindings bench-bindings
+.PHONY: site bindings test-bindings bench-bindings
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja $(VENV)/dev.installed
@@ -136,6 +136,10 @@ format: $(VENV)/lint.installed
 	@echo clang-format; $(BIN)/clang-format -i $(CPP_FILES)
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
+
+site: all
+	$(BIN)/python -m pip install --quiet --group site
+	$(BIN)/python -B tools/site/build.py $(BUILD)/site
 
 wheel: $(VENV)/dev.installed
 	$(BIN)/python -m pip wheel --no-deps --wheel-dir dist .
