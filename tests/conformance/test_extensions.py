@@ -6,7 +6,9 @@ import pytest
 from probes import extensions
 
 import mxnet as mx
-from native import package_folder, run
+from helpers import run_alone
+from manual.runner import run_page
+from native import ROOT, package_folder, run
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -26,6 +28,10 @@ def library(oracle, tmp_path_factory):
 def test_the_same_results(both, probe):
     ours, theirs = both(probe)
     assert ours == theirs
+
+
+def test_the_example_of_the_manual(library):
+    run_alone(run_page, str(ROOT / "docs/operator-libraries.md"), "slow", library)
 
 
 def test_errors(both):

@@ -1,6 +1,5 @@
-"""The examples in the documentation, and the `sennit` command."""
+"""The `sennit` command."""
 
-import doctest
 import sys
 from pathlib import Path
 
@@ -8,20 +7,6 @@ import pytest
 
 import mxnet as mx
 from mxnet import cli
-
-ROOT = Path(__file__).parents[2]
-
-
-PAGES = [
-    path for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if ">>> " in path.read_text()
-]
-
-
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda path: path.name)
-def test_the_examples_run(page):
-    outcome = doctest.testfile(str(page), module_relative=False)
-    assert outcome.attempted
-    assert not outcome.failed
 
 
 @pytest.fixture
