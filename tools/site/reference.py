@@ -11,7 +11,7 @@ from typing import Any
 # A thing is described where it first appears. Symbols have the operators of arrays.
 MODULES = """
     context ndarray ndarray.random ndarray.linalg ndarray.sparse ndarray.image ndarray.contrib
-    autograd symbol executor numpy numpy.random numpy.linalg numpy_extension random gluon gluon.nn
+    symbol autograd executor numpy numpy.random numpy.linalg numpy_extension random gluon gluon.nn
     gluon.rnn gluon.loss gluon.data gluon.data.vision gluon.data.vision.transforms gluon.utils
     gluon.model_zoo.vision gluon.contrib.nn gluon.contrib.cnn gluon.contrib.rnn
     gluon.contrib.estimator module model callback monitor rnn operator initializer optimizer
@@ -61,6 +61,8 @@ def members_of(cls: type) -> Iterator[str]:
     ]
     for name in sorted({name for each in owners for name in vars(each) if name[0] != "_"}):
         member = getattr(cls, name, None)
+        if not member.__doc__ and any(hasattr(base, name) for base in cls.__bases__):
+            continue  # An override with nothing of its own to say.
         if inspect.isdatadescriptor(member):
             yield entry("property", name, described(member), 1)
         elif inspect.isroutine(member):
@@ -79,7 +81,7 @@ def entries_of(module: ModuleType, seen: dict[Any, str]) -> Iterator[str]:
             continue
         if inspect.isclass(thing):
             bases = [each.__name__ for each in thing.__mro__[1:-1] if each.__name__[0] != "_"]
-            lineage = f"A kind of `{bases[0]}`. " if bases else ""
+            lineage = f"*Derives from `{bases[0]}`.*\n\n" if bases else ""
             body = f"{lineage}{described(thing)}\n\n{''.join(members_of(thing))}"
             yield entry("class", name + signature(thing), body)
         else:
