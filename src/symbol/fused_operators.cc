@@ -307,12 +307,15 @@ class Lowering {
 
 template <class A>
 void DefineFused(const char* name, const char* doc, void (*prepare)(A&, const Bodies&)) {
+  std::vector<std::string> outputs = QuantizedOutputs();
+  // MXNet names these otherwise, and programs pick a graph's values by name.
+  if (std::is_same_v<A, ConvolutionAttrs>) outputs = {"output", "output_min", "output_max"};
   Define<A>(name, doc)
       .Prepare(prepare, 1)
       .Variadic(
           "data", [](const A& a) { return a.inputs.size(); },
           [](const A& a, size_t i) { return a.inputs[i]; })
-      .Outputs(QuantizedOutputs(), [](const A& a) -> size_t { return a.GivesFloats() ? 1 : 3; })
+      .Outputs(outputs, [](const A& a) -> size_t { return a.GivesFloats() ? 1 : 3; })
       .Shapes([](const A& a, ShapeFacts& shapes) {
         InferChain(a, shapes);
         InferRanges(shapes, a.num_arrays);

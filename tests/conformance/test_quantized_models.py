@@ -39,3 +39,9 @@ def test_published_mobilenet(both, shared_files):
     path = str(shared_files / "symbols" / "mobilenet1.0_int8-symbol.json")
     # It has four times the layers of the others, and their errors add at random.
     assert distance(*both(quantized_models.run_with_drawn_weights, path)) < 2 * ROUNDING
+
+
+def test_the_published_mobilenets_values_have_the_same_names(both, shared_files):
+    path = str(shared_files / "symbols" / "mobilenet1.0_int8-symbol.json")
+    ours, theirs = both(quantized_models.names_of_values, path)
+    assert ours == theirs

@@ -74,3 +74,7 @@ def run_with_drawn_weights(path):
     graph = sym.load(path)
     x, args, aux = draw(graph, (1, 3, 224, 224))
     return predict(graph, args, aux, x)
+
+
+def names_of_values(path):
+    return sym.load(path).get_internals().list_outputs()
