@@ -1,0 +1,83 @@
+abstract type Native end
+const Handle = Ptr{Native}
+
+# The owner of a handle. It has the fields `@atomic handle` and `bytes`, and a method of `free`.
+abstract type Resource end
+
+function Base.unsafe_convert(::Type{Handle}, resource::Resource)
+    handle = @atomic resource.handle
+    handle == C_NULL && throw(SennitError("the $(nameof(typeof(resource))) has been closed"))
+    return handle
+end
+
+# A C list of handles, which keeps their owners from the collector during a call.
+struct HandleList
+    owners::Vector
+    handles::Vector{Handle}
+end
+
+function Base.cconvert(::Type{Ptr{Handle}}, owners::Vector{<:Union{Resource, Nothing}})
+    return HandleList(
+        owners,
+        Handle[isnothing(x) ? C_NULL : Base.unsafe_convert(Handle, x) for x in owners]
+    )
+end
+Base.unsafe_convert(::Type{Ptr{Handle}}, list::HandleList) = pointer(list.handles)
+
+"""
+    close(x::Union{NDArray, SymbolicNode, Executor, Predictor})
+
+Frees `x` now, rather than when it is collected. Any later use of it throws a `SennitError`. Other
+objects that share its memory stay valid.
+"""
+function Base.close(resource::Resource)
+    handle = @atomicswap resource.handle = Handle(C_NULL)
+    handle == C_NULL && return nothing
+    free(resource, handle)
+    @atomic LEDGER.held -= resource.bytes + HANDLE_BYTES
+    return nothing
+end
+
+Base.isopen(resource::Resource) = (@atomic resource.handle) != C_NULL
+
+# A copy of the fields would be a second owner of the handle.
+function Base.deepcopy_internal(resource::Resource, copies::IdDict)
+    return get!(() -> copy(resource), copies, resource)
+end
+
+function Serialization.serialize(::Serialization.AbstractSerializer, resource::Resource)
+    throw(ArgumentError(
+        "a Sennit $(nameof(typeof(resource))) cannot be serialized; use Sennit.save",
+    ))
+end
+
+# Julia's collector does not see native memory, so this account of it starts collections.
+mutable struct Ledger
+    @atomic held::Int # By the handles that are open.
+    @atomic taken::Int # Since the last collection. Closing gives none back, as the tape may hold it.
+    @atomic survived::Int # The least that was held since the last full collection.
+end
+
+const LEDGER = Ledger(0, 0, 0)
+const ALLOWANCE = 64 * 2^20
+const HANDLE_BYTES = 8 * 2^10 # For what stands behind a handle, such as its history.
+
+function manage(resource::Resource)
+    @atomic LEDGER.held += resource.bytes + HANDLE_BYTES
+    @atomic LEDGER.taken += resource.bytes + HANDLE_BYTES
+    return finalizer(close, resource)
+end
+
+# Called before anything is made. A quick collection finds temporaries, and a full one, which takes
+# far longer, what has outlived those. Both become rarer as more memory is in use.
+function collect_if_due()
+    (@atomic LEDGER.taken) > max(ALLOWANCE, (@atomic LEDGER.survived) ÷ 2) || return nothing
+    @atomic LEDGER.taken = 0
+    GC.gc(false)
+    held = @atomic LEDGER.held
+    if held > 2 * (@atomic LEDGER.survived min held)[2] + 4 * ALLOWANCE
+        GC.gc(true)
+        @atomic LEDGER.survived = @atomic LEDGER.held
+    end
+    return nothing
+end
