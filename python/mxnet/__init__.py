@@ -1,4 +1,8 @@
-"""Sennit: the API of Apache MXNet 1.9 on an independent implementation."""
+"""Sennit: the API of Apache MXNet 1.9 on an independent implementation.
+
+`mx.nd` and `mx.np` compute on arrays, and `mx.autograd` differentiates them. `mx.gluon` builds and
+trains networks as Python objects. `mx.sym` builds them as graphs, which `mx.mod` trains.
+"""
 
 import atexit as _atexit
 import importlib as _importlib

@@ -16,11 +16,7 @@ def _sized(shape: Any, dtype: Any, out: Any) -> dict[str, Any]:
 
 
 class Samplers:
-    """`internal` is the front end's module of operators.
-
-    A distribution's parameters are all numbers, or all arrays of one shape. With arrays, each of
-    their elements gets draws of `shape`, on the arrays' device.
-    """
+    """`internal` is the front end's module of operators."""
 
     def __init__(self, internal: Any) -> None:
         self._internal = internal

@@ -12,11 +12,7 @@ def _interleaved(*lists: Sequence[Any]) -> list[Any]:
 
 
 class Updates:
-    """`internal` is the front end's module of operators.
-
-    `rescale_grad` is a number or an array of one element. If it is 0, infinite or NaN, AdamW leaves
-    the weights and the states as they are.
-    """
+    """`internal` is the front end's module of operators."""
 
     def __init__(self, internal: Any) -> None:
         self._internal = internal
@@ -45,7 +41,11 @@ class Updates:
         name: str | None = None,
         **kwargs: Any,
     ) -> Any:
-        """`weight - eta * (lr * mean / (sqrt(var) + epsilon) + wd * weight)`, with new moments."""
+        """`weight - eta * (lr * mean / (sqrt(var) + epsilon) + wd * weight)`, with new moments.
+
+        `rescale_grad` is a number or an array of one element. If it is 0, infinite or NaN, the
+        weight and the moments stay as they are.
+        """
         arrays = weight, grad, mean, var, self._scale(rescale_grad, weight)
         settings = lr, beta1, beta2, epsilon, wd, eta, clip_gradient
         return self._internal._adamw_update(*arrays, *settings, out=out, name=name, **kwargs)

@@ -30,6 +30,7 @@ class AttrScope(metaclass=Scoped):
 
 
 def checked(annotations: Mapping[str, Any]) -> dict[str, str]:
+    """A copy of the annotations, whose values must all be strings."""
     for key, value in annotations.items():
         if not isinstance(value, str):
             raise ValueError(f"the attribute {key} must be a string, not {value!r}")

@@ -18,20 +18,22 @@ if TYPE_CHECKING:
 
 
 def is_recording() -> bool:
+    """Whether this thread's computations are being recorded for a backward pass."""
     return _core.is_recording()
 
 
 def is_training() -> bool:
+    """Whether layers such as Dropout behave as in training on this thread."""
     return _core.is_training()
 
 
 def set_recording(is_recording: bool) -> bool:
-    """Returns the previous state."""
+    """Turns this thread's recording on or off, and returns the previous state."""
     return _core.set_recording(bool(is_recording))
 
 
 def set_training(train_mode: bool) -> bool:
-    """Returns the previous state."""
+    """Turns this thread's training mode on or off, and returns the previous state."""
     return _core.set_training(bool(train_mode))
 
 
@@ -56,12 +58,15 @@ class _RecordingStateScope:
 
 
 def record(train_mode: bool = True) -> _RecordingStateScope:
-    """A block whose computations can be differentiated."""
+    """A `with` block whose computations can be differentiated.
+
+    Layers such as Dropout behave as in training there, unless `train_mode` is off.
+    """
     return _RecordingStateScope(True, train_mode)
 
 
 def pause(train_mode: bool = False) -> _RecordingStateScope:
-    """A block that is not recorded."""
+    """A `with` block that is not recorded, and by default not in training mode either."""
     return _RecordingStateScope(False, train_mode)
 
 

@@ -22,6 +22,8 @@ __all__ = [
     "string_types",
 ]
 
+MXNetIndexError.__doc__ = "An index out of range. It is both an `MXNetError` and an `IndexError`."
+
 basestring, long = str, int
 string_types = (str,)
 integer_types = (int, np.integer)
@@ -180,10 +182,12 @@ def __getattr__(name: str) -> Any:
 
 
 def py_str(x: bytes) -> str:
+    """The text in UTF-8 bytes, such as the names that monitors get."""
     return x.decode()
 
 
 def data_dir_default() -> str:
+    """The folder ~/.mxnet."""
     return str(Path.home() / ".mxnet")
 
 

@@ -32,6 +32,7 @@ class Context(metaclass=Scoped):
 
     @property
     def device_type(self) -> str:
+        """ "cpu", "gpu", "cpu_pinned" or "cpu_shared"."""
         return self.devtype2str[self.device_typeid]
 
     def __eq__(self, other: object) -> bool:
@@ -75,11 +76,12 @@ def gpu(device_id: int = 0) -> Context:
 
 
 def num_gpus() -> int:
+    """How many GPUs can be used; 0 without a driver."""
     return _core.num_gpus()
 
 
 def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
-    """The same as `mx.util.get_gpu_memory`."""
+    """A GPU's free and total bytes."""
     from .util import get_gpu_memory  # That module imports this one.
 
     return get_gpu_memory(device_id)

@@ -22,7 +22,11 @@ Requests = str | Sequence[str] | Mapping[str, str]
 
 
 class Executor:
-    """Runs a symbol on the arrays that `Symbol.bind` or `Symbol.simple_bind` gave it."""
+    """Runs a symbol on the arrays that `Symbol.bind` or `Symbol.simple_bind` gave it.
+
+    `arg_arrays`, `grad_arrays` and `aux_arrays` list those, and `arg_dict`, `grad_dict` and
+    `aux_dict` have them by name. `outputs` holds the results of the last `forward`.
+    """
 
     def __init__(
         self,
@@ -62,6 +66,7 @@ class Executor:
 
     @property
     def output_dict(self) -> dict[str, NDArray]:
+        """`outputs` by name."""
         return dict(zip(self._symbol.list_outputs(), self.outputs, strict=True))
 
     def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:

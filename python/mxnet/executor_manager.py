@@ -132,18 +132,22 @@ class DataParallelExecutorGroup:
         self.aux_arrays = collect("aux_dict", self.aux_names)
 
     def load_data_batch(self, data_batch: Any) -> None:
+        """Copies each device's slice of a batch into its executor."""
         _load_data(data_batch, self.data_arrays)
         _load_label(data_batch, self.label_arrays)
 
     def forward(self, is_train: bool = False) -> None:
+        """Runs the loaded batch on every device."""
         for each in self.train_execs:
             each.forward(is_train)
 
     def backward(self) -> None:
+        """Computes the gradients on every device."""
         for each in self.train_execs:
             each.backward()
 
     def update_metric(self, metric: Any, labels: Any, pre_sliced: bool = False) -> None:
+        """Scores each device's outputs. With `pre_sliced`, `labels` has a list for each."""
         for device, (each, part) in enumerate(zip(self.train_execs, self.slices, strict=True)):
             own = labels[device] if pre_sliced else [label[part] for label in labels]
             metric.update(own, each.outputs)
@@ -190,17 +194,21 @@ class DataParallelExecutorManager:
 
     @property
     def param_arrays(self) -> list[list[NDArray]]:
+        """For each parameter, its array on each device."""
         return self.execgrp.param_arrays
 
     @property
     def grad_arrays(self) -> list[list[NDArray]]:
+        """For each parameter, its gradient on each device."""
         return self.execgrp.grad_arrays
 
     @property
     def aux_arrays(self) -> list[list[NDArray]]:
+        """For each auxiliary state, its array on each device."""
         return self.execgrp.aux_arrays
 
     def install_monitor(self, monitor: Any) -> None:
+        """Has a `mx.monitor.Monitor` watch the executors. Buckets cannot be watched."""
         if self.sym_gen is not None:
             raise NotImplementedError("a monitor cannot watch buckets")
         for each in self.execgrp.train_execs:
@@ -209,6 +217,7 @@ class DataParallelExecutorManager:
     def set_params(
         self, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
     ) -> None:
+        """Copies values by name to every device."""
         for each in self.execgrp.train_execs:
             each.copy_params_from(arg_params, aux_params)
 
@@ -222,6 +231,7 @@ class DataParallelExecutorManager:
                 _replicas.mean(copies).copyto(targets[name])
 
     def load_data_batch(self, data_batch: Any) -> None:
+        """Divides a batch among the devices, after binding its bucket if that is new."""
         if self.sym_gen is None:
             self.curr_execgrp = self.execgrp
         else:
@@ -232,10 +242,13 @@ class DataParallelExecutorManager:
         self.curr_execgrp.load_data_batch(data_batch)
 
     def forward(self, is_train: bool = False) -> None:
+        """Runs the loaded batch."""
         self._current().forward(is_train)
 
     def backward(self) -> None:
+        """Computes the gradients of the last forward pass."""
         self._current().backward()
 
     def update_metric(self, metric: Any, labels: Any, pre_sliced: bool = False) -> None:
+        """Scores the last outputs. With `pre_sliced`, `labels` has a list for each device."""
         self._current().update_metric(metric, labels, pre_sliced)

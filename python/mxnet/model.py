@@ -45,12 +45,14 @@ def __getattr__(name: str) -> Any:
 
 
 def checkpoint_file(prefix: FilePath, epoch: int, extension: str = "params") -> str:
+    """Such as `prefix-0007.params` for epoch 7."""
     return f"{os.fspath(prefix)}-{int(epoch):04d}.{extension}"
 
 
 def write_params(
     path: FilePath, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
 ) -> None:
+    """Saves the arrays under their names, with "arg:" or "aux:" in front."""
     tagged = {
         f"{tag}:{name}": value.as_in_context(cpu())
         for tag, params in (("arg", arg_params), ("aux", aux_params))
@@ -60,6 +62,7 @@ def write_params(
 
 
 def read_params(path: FilePath) -> tuple[Params, Params]:
+    """The arguments and the auxiliary states that `write_params` saved."""
     saved = ndarray.load(path) or {}
     if not isinstance(saved, dict):
         raise ValueError(f"{path} is no checkpoint: its arrays have no names")

@@ -46,14 +46,16 @@ class Monitor:
             self.queue.append((self.step, name, self.stat_func(array)))
 
     def stat_helper(self, name: bytes, handle: Any) -> None:
+        """The executors' callback, which notes the statistic of one array."""
         self._note(py_str(name), NDArray(handle))
 
     def install(self, exe: Executor) -> None:
+        """Watches an executor. A module's `install_monitor` calls this for each of its own."""
         exe.set_monitor_callback(self.stat_helper, self.monitor_all)
         self.exes.append(exe)
 
     def tic(self) -> None:
-        """Call this before each batch."""
+        """Call this before each batch, and `toc` or `toc_print` after it."""
         if self.step % self.interval == 0:
             self.queue, self.activated = [], True
         self.step += 1

@@ -4,7 +4,7 @@ from ._operators import documenting
 
 
 class NDArrayDoc:
-    """The base of the others."""
+    """The base of the classes here, each of which has an operator's description as its own."""
 
 
 globals().update(

@@ -80,6 +80,8 @@ def _define(
 
     Call.__name__ = Call.__qualname__ = name
     Properties.__name__ = Properties.__qualname__ = f"{name}Prop"
+    Call.__doc__ = f'Computes the custom operator "{op_type}", which has no gradient.'
+    Properties.__doc__ = f'Describes the custom operator "{op_type}".'
     return Call, register(op_type)(Properties)
 
 

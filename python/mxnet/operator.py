@@ -61,12 +61,15 @@ class CustomOpProp:
         self.need_top_grad_ = need_top_grad
 
     def list_arguments(self) -> list[str]:
+        """The names of the inputs that can have gradients."""
         return ["data"]
 
     def list_outputs(self) -> list[str]:
+        """The names of the outputs."""
         return ["output"]
 
     def list_auxiliary_states(self) -> list[str]:
+        """The names of the inputs that `forward` may change, and that have no gradients."""
         return []
 
     def infer_shape(self, in_shape: list[Any]) -> tuple[Any, ...]:
@@ -79,6 +82,7 @@ class CustomOpProp:
         return in_type, [in_type[0]] * len(outputs), [in_type[0]] * len(states)
 
     def infer_storage_type(self, in_stype: list[str]) -> tuple[Any, ...]:
+        """The same for storage types. By default the outputs are dense."""
         outputs, states = self.list_outputs(), self.list_auxiliary_states()
         return in_stype, ["default"] * len(outputs), ["default"] * len(states)
 
@@ -90,6 +94,7 @@ class CustomOpProp:
         igrad_stype: list[str],
         aux_stype: list[str],
     ) -> tuple[Any, ...]:
+        """The storage types of the five groups of arrays, of which the inputs' gradients count."""
         groups = (ograd_stype, in_stype, out_stype, igrad_stype, aux_stype)
         return tuple(["default"] * len(group) for group in groups)
 
@@ -100,6 +105,7 @@ class CustomOpProp:
         return [*(out_grad if self.need_top_grad_ else ()), *in_data, *out_data]
 
     def create_operator(self, ctx: Context, in_shapes: list[Any], in_dtypes: list[Any]) -> CustomOp:
+        """The `CustomOp` for arguments of these shapes and types on `ctx`."""
         return CustomOp()
 
 
@@ -114,6 +120,8 @@ def register(reg_name: str) -> Callable[[type], type]:
 
 
 class OperatorArguments(NamedTuple):
+    """The number of an operator's parameters, their names, and a description of each type."""
+
     narg: int
     names: list[str]
     types: list[str]
@@ -159,34 +167,40 @@ class PythonOp:
         method(**groups)
 
     def forward(self, in_data: list[Any], out_data: list[Any]) -> None:
+        """Fills `out_data`. By default it copies the first input."""
         out_data[0][:] = in_data[0]
 
     def backward(
         self, out_grad: list[Any], in_data: list[Any], out_data: list[Any], in_grad: list[Any]
     ) -> None:
+        """Fills `in_grad`. By default the first input's gradient is 1."""
         in_grad[0][:] = 1.0
 
     def infer_shape(self, in_shape: list[Any]) -> tuple[Any, ...]:
+        """The shapes of the arguments and of the outputs."""
         return in_shape, [in_shape[0]]
 
     def list_arguments(self) -> list[str]:
+        """The names of the inputs."""
         return ["data"]
 
     def list_outputs(self) -> list[str]:
+        """The names of the outputs."""
         return ["output"]
 
     def need_top_grad(self) -> bool:
+        """Whether `backward` reads `out_grad`. That of a loss does not."""
         return self.need_top_grad_
 
 
 class NDArrayOp(PythonOp):
-    """Its methods get NDArrays."""
+    """A `PythonOp` whose methods get NDArrays."""
 
     declare_backward_dependency: Any = CustomOpProp.declare_backward_dependency
 
 
 class NumpyOp(PythonOp):
-    """Its methods get NumPy arrays."""
+    """A `PythonOp` whose methods get NumPy arrays."""
 
     def _call(self, method: Callable[..., None], result: str, **groups: Arrays) -> None:
         copies = {name: [each.asnumpy() for each in group] for name, group in groups.items()}

@@ -135,15 +135,19 @@ class Domain(_Named):
     """A heading for tasks, frames, counters and markers."""
 
     def new_task(self, name: str) -> Task:
+        """A `Task` in this domain."""
         return Task(self, name)
 
     def new_frame(self, name: str) -> Frame:
+        """A `Frame` in this domain."""
         return Frame(self, name)
 
     def new_counter(self, name: str, value: int | None = None) -> Counter:
+        """A `Counter` in this domain. A first `value` is recorded at once."""
         return Counter(self, name, value)
 
     def new_marker(self, name: str) -> Marker:
+        """A `Marker` in this domain."""
         return Marker(self, name)
 
 
@@ -156,9 +160,11 @@ class _Span(_Named):
         self._start: int | None = None
 
     def start(self) -> None:
+        """Begins to time."""
         self._start = _core.profiler_clock()
 
     def stop(self) -> None:
+        """Records the time since `start`."""
         start, self._start = self._start, None
         if start is None:
             raise MXNetError(f"the {type(self).__name__} '{self}' is stopped but was not started")
@@ -205,6 +211,7 @@ class Counter(_Named):
             self.set_value(value)
 
     def set_value(self, value: int) -> None:
+        """Records a new value, which must fit in 64 bits."""
         value = int(value)
         if not -(2**63) <= value < 2**63:
             raise OverflowError(f"the counter '{self}' has 64 bits, too few for {value}")
@@ -213,10 +220,12 @@ class Counter(_Named):
             _core.record_counter(self._category, self.name, value)
 
     def increment(self, delta: int = 1) -> None:
+        """Adds `delta`, as `+=` does."""
         with self._lock:
             self.set_value(self._value + int(delta))
 
     def decrement(self, delta: int = 1) -> None:
+        """Subtracts `delta`, as `-=` does."""
         self.increment(-int(delta))
 
     def __iadd__(self, delta: int) -> Counter:
@@ -236,6 +245,10 @@ class Marker(_Named):
         self.domain = domain
 
     def mark(self, scope: str = "process") -> None:
-        """`scope` is how far a viewer draws it: "task" and "marker" act as "thread"."""
+        """Records this moment.
+
+        `scope` is how far a viewer draws it: "global", "process" or "thread". "task" and "marker"
+        act as "thread".
+        """
         _check_choice("scope", scope, ("global", "process", "thread", "task", "marker"), MXNetError)
         _core.record_marker(f"{self.domain.name},instant_marker", self.name, scope)

@@ -51,6 +51,7 @@ class MXRecordIO:
         self.pid, self.is_open = os.getpid(), True
 
     def close(self) -> None:
+        """Ends the use of the file. The end of a `with` block does so too."""
         handle, self.handle, self.pid, self.is_open = self.handle, None, None, False
         if isinstance(handle, _core.RecordWriter):
             handle.close()
@@ -157,6 +158,7 @@ class MXIndexedRecordIO(MXRecordIO):
         return self._opened_for(self.flag).position
 
     def read_idx(self, idx: Any) -> bytes:
+        """The record with this key."""
         reader, offset = self._opened_for("r"), self.idx[idx]
         try:
             return reader.read_at(offset)
@@ -164,6 +166,7 @@ class MXIndexedRecordIO(MXRecordIO):
             raise MXNetError(f"key {idx} of {os.fspath(self.idx_path)!r}: {error}") from None
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
+        """Adds a record under a key."""
         key = self.key_type(idx)
         if _UNSTORABLE_KEY.search(str(key)):
             raise ValueError(

@@ -34,6 +34,7 @@ def get_register_func(base_class: type, nickname: str) -> _Register:
     """A class decorator that registers subclasses of `base_class`, by default under their name."""
 
     def register(klass: _Class, name: str | None = None) -> _Class:
+        """Class decorator: lets `create` find the class by `name`, or its own, in any case."""
         if not issubclass(klass, base_class):
             raise AssertionError(f"{klass.__name__} is not a subclass of {base_class.__name__}")
         key = (name or klass.__name__).lower()
@@ -56,6 +57,8 @@ def get_alias_func(base_class: type, nickname: str) -> Callable[..., _Decorator]
     register = get_register_func(base_class, nickname)
 
     def alias(*names: str) -> _Decorator:
+        """A class decorator that lets `create` find the class by these names."""
+
         def register_names(klass: _Class) -> _Class:
             for name in names:
                 register(klass, name)
@@ -75,6 +78,7 @@ def get_create_func(base_class: type[_T], nickname: str) -> Callable[..., _T]:
     """
 
     def create(*args: Any, **kwargs: Any) -> _T:
+        """An instance, from a registered name and its arguments, or from settings in JSON."""
         if not args and nickname not in kwargs:
             raise TypeError(f"no {nickname} was named")
         spec, rest = (args[0], args[1:]) if args else (kwargs.pop(nickname), ())

@@ -11,6 +11,8 @@ __all__ = ["Feature", "Features", "feature_list"]
 
 
 class Feature(NamedTuple):
+    """A build option of MXNet, and whether this installation has what it stands for."""
+
     name: str
     enabled: bool
 
@@ -19,6 +21,7 @@ class Feature(NamedTuple):
 
 
 def feature_list() -> list[Feature]:
+    """Every feature, whether it is enabled or not."""
     return [Feature(name, enabled) for name, enabled in _core.features()]
 
 

@@ -7,6 +7,8 @@ from .symbol import Symbol
 
 
 class SymbolDoc:
+    """The base of the classes here, each of which has an operator's description as its own."""
+
     @staticmethod
     def get_output_shape(sym: Symbol, **input_shapes: Any) -> dict[str, tuple[int, ...]]:
         """The shape of each output, by its name."""

@@ -37,6 +37,7 @@ def setenv(name: str, value: str | None) -> None:
 
 
 def get_gpu_count() -> int:
+    """The same as `mx.context.num_gpus`."""
     return _core.num_gpus()
 
 
@@ -107,6 +108,7 @@ def set_np(shape: bool = True, array: bool = True) -> None:
 
 
 def reset_np() -> None:
+    """Turns both of NumPy's semantics off for this thread."""
     set_np(shape=False, array=False)
 
 

@@ -15,7 +15,7 @@ def set_use_fp16(status: bool) -> None:
 
 
 def get_use_fp16() -> bool:
-    """False unless it was asked for."""
+    """Whether the regions that state no precision compute in float16. By default they do not."""
     text = os.environ.get(_VARIABLE, "0")
     if text not in ("0", "1"):
         raise MXNetError(f"{_VARIABLE} must be 0 or 1, not {text!r}")

@@ -1,5 +1,9 @@
 """Training in several processes, with the API of `horovod.mxnet`. `sennit launch` starts them.
 
+Collectives are matched by `name`, in whatever order the ranks make them; calls with the same name,
+or with none, in their order. They only queue work, unless they say that they wait. If the ranks'
+shapes, dtypes or settings differ, every rank gets an error when it reads the result.
+
 >>> import mxnet as mx
 >>> import mxnet.distributed as hvd
 >>> hvd.init()

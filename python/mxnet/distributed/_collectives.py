@@ -1,9 +1,4 @@
-"""Collectives on arrays and on objects.
-
-Calls are matched by `name`, in whatever order the ranks make them; calls with the same name, or
-with none, in their order. They only queue work, unless they say that they wait. If the ranks'
-shapes, dtypes or settings differ, every rank gets an error when it reads the result.
-"""
+"""Collectives on arrays and on objects."""
 
 from __future__ import annotations
 

@@ -22,6 +22,7 @@ gloo_enabled = ddl_built = ccl_built = rocm_built = gloo_built
 
 
 def cuda_built() -> bool:
+    """Whether NVIDIA's GPUs, and so NCCL, can be used."""
     return _core.gpu_backend() == "CUDA"
 
 

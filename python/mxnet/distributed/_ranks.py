@@ -63,6 +63,7 @@ class ProcessSet:
         self.ranks: Any = None if self.mpi_comm else sorted(map(operator.index, ranks_or_comm))
 
     def size(self) -> int | None:
+        """The number of ranks in the set."""
         return None if self.process_set_id is None else len(self.ranks)
 
     def included(self) -> bool | None:
@@ -129,14 +130,17 @@ def shutdown() -> None:
 
 
 def is_initialized() -> bool:
+    """Whether `init` has been called, and `shutdown` not since."""
     return _world is not None
 
 
 def rank() -> int:
+    """This process's number, from 0 to `size() - 1`."""
     return _current().rank
 
 
 def size() -> int:
+    """The number of ranks."""
     return len(_current().members)
 
 

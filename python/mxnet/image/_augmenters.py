@@ -1,7 +1,4 @@
-"""Steps that prepare an image of (height, width, channels) for `ImageIter`.
-
-As in MXNet, those that scale or shift colors do so in place. They copy integers to float32 first.
-"""
+"""Steps that prepare an image for `ImageIter`."""
 
 from __future__ import annotations
 
@@ -134,7 +131,7 @@ class _ToSize(Augmenter):
 
 
 class ResizeAug(_ToSize):
-    """`resize_short`."""
+    """Resizes in proportion, so that the shorter side is `size`."""
 
     def __call__(self, src: NDArray) -> NDArray:
         return _geometry.resize_short(src, self.size, self.interp)
@@ -148,21 +145,21 @@ class ForceResizeAug(_ToSize):
 
 
 class RandomCropAug(_ToSize):
-    """`random_crop`."""
+    """Crops a part of `size` from a random place, as `random_crop` does."""
 
     def __call__(self, src: NDArray) -> NDArray:
         return _geometry.random_crop(src, self.size, self.interp)[0]
 
 
 class CenterCropAug(_ToSize):
-    """`center_crop`."""
+    """Crops the middle part of `size`, as `center_crop` does."""
 
     def __call__(self, src: NDArray) -> NDArray:
         return _geometry.center_crop(src, self.size, self.interp)[0]
 
 
 class RandomSizedCropAug(Augmenter):
-    """`random_size_crop`."""
+    """Resizes a random region to `size`, as `random_size_crop` does."""
 
     def __init__(
         self, size: Size, area: Any, ratio: Sequence[float], interp: int = 2, **kwargs: Any
@@ -250,7 +247,7 @@ class LightingAug(Augmenter):
 
 
 class ColorNormalizeAug(Augmenter):
-    """`color_normalize`."""
+    """Subtracts `mean` and divides by `std`, as `color_normalize` does."""
 
     def __init__(self, mean: Any, std: Any) -> None:
         super().__init__(mean=mean, std=std)

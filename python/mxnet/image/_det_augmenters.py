@@ -1,8 +1,4 @@
-"""Steps that prepare an image together with its boxes, for `ImageDetIter`.
-
-A label is a NumPy array with a row for each object: its class, then left, top, right and bottom as
-shares of the image's size, then anything else.
-"""
+"""Steps that prepare an image with its boxes, for `ImageDetIter`. `detection` describes labels."""
 
 from __future__ import annotations
 

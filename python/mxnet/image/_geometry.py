@@ -1,4 +1,4 @@
-"""Crops and rotations. Sizes are (width, height), and a region is (x, y, width, height).
+"""Crops and rotations.
 
 Random choices are drawn in MXNet's order, so a seed for `random` or NumPy gives the same ones.
 """

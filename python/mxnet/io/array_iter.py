@@ -122,10 +122,12 @@ class NDArrayIter(DataIter):
 
     @property
     def provide_data(self) -> list[DataDesc]:
+        """A `DataDesc` for each of a batch's data arrays."""
         return [self._describe(*each) for each in self.data]
 
     @property
     def provide_label(self) -> list[DataDesc]:
+        """A `DataDesc` for each of a batch's labels."""
         return [self._describe(*each) for each in self.label]
 
     def reset(self) -> None:

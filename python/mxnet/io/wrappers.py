@@ -120,10 +120,12 @@ class PrefetchingIter(_Wrapper):
 
     @property
     def provide_data(self) -> list[Any]:
+        """The descriptions of all the iterators' data, under their new names."""
         return _renamed([each.provide_data for each in self.iters], self.rename_data)
 
     @property
     def provide_label(self) -> list[Any]:
+        """The descriptions of all the iterators' labels, under their new names."""
         return _renamed([each.provide_label for each in self.iters], self.rename_label)
 
     def _read_ahead(self) -> None:

@@ -23,7 +23,7 @@ class Transfer(NamedTuple):
 
 
 class KVStoreBase:
-    """Base class. `KVStore` describes the methods."""
+    """The interface that a trainer needs of a store. `register` adds one of your own."""
 
     OPTIMIZER = "optimizer"
     kv_registry: ClassVar[dict[str, Any]] = {}
@@ -40,9 +40,11 @@ class KVStoreBase:
         return NotImplementedError(f"{type(self).__name__} does not define {method}")
 
     def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        """Gives every array in `out`, on every rank, the `value` that rank 0 has for `key`."""
         raise self._undefined("broadcast")
 
     def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        """Sums the arrays in `value` over devices and ranks, into `out` or else into them."""
         raise self._undefined("pushpull")
 
     def _pushpull_all(self, transfers: Sequence[Transfer]) -> None:
@@ -51,27 +53,34 @@ class KVStoreBase:
             self.pushpull(key, parts, out=targets, priority=priority)
 
     def set_optimizer(self, optimizer: Any) -> None:
+        """Has the store update its values with `optimizer`, if it is capable of that."""
         raise self._undefined("set_optimizer")
 
     def is_capable(self, capability: str) -> bool:
+        """Whether the store has a capability. The only one is `KVStoreBase.OPTIMIZER`."""
         raise self._undefined("is_capable")
 
     def save_optimizer_states(self, fname: FilePath, dump_optimizer: bool = False) -> None:
+        """Writes the optimizer's states to a file; with `dump_optimizer`, the optimizer too."""
         raise self._undefined("save_optimizer_states")
 
     def load_optimizer_states(self, fname: FilePath) -> None:
+        """Replaces the optimizer's states by those that `save_optimizer_states` wrote."""
         raise self._undefined("load_optimizer_states")
 
     @property
     def type(self) -> str:
+        """The name under which `create` makes such a store."""
         raise self._undefined("type")
 
     @property
     def rank(self) -> int:
+        """This process's number among the workers."""
         raise self._undefined("rank")
 
     @property
     def num_workers(self) -> int:
+        """The number of processes that share the store."""
         raise self._undefined("num_workers")
 
 

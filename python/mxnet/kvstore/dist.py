@@ -144,6 +144,7 @@ class Horovod(KVStoreBase):
 
     @property
     def local_rank(self) -> int:
+        """This process's number among those on its host."""
         return self._hvd.local_rank()
 
     @property

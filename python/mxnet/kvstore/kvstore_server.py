@@ -12,4 +12,5 @@ class KVStoreServer:
         self.kvstore = kvstore
 
     def run(self) -> None:
+        """Raises MXNetError, which says how to start a job without servers."""
         raise MXNetError(_core.advice_on_roles())

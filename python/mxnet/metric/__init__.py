@@ -1,4 +1,8 @@
-"""Running scores of a model's outputs."""
+"""Running scores of a model's outputs.
+
+A metric takes in batches with `update(labels, preds)`, tells its score with `get`, and starts again
+with `reset`. `create` makes one by name, such as "acc".
+"""
 
 from .. import ndarray as ndarray  # Clients reach it as `mxnet.metric.ndarray`.
 from .base import (

@@ -311,22 +311,27 @@ class BaseModule:
 
     @property
     def data_names(self) -> Any:
+        """The names of the data inputs."""
         raise self._undefined("data_names")
 
     @property
     def output_names(self) -> Any:
+        """The names of the outputs."""
         raise self._undefined("output_names")
 
     @property
     def data_shapes(self) -> Any:
+        """The descriptions of the data inputs, as they are bound."""
         raise self._undefined("data_shapes")
 
     @property
     def label_shapes(self) -> Any:
+        """The descriptions of the labels, or None if the module is bound without any."""
         raise self._undefined("label_shapes")
 
     @property
     def output_shapes(self) -> Any:
+        """The (name, shape) pair of each output."""
         raise self._undefined("output_shapes")
 
     def bind(
@@ -383,9 +388,11 @@ class BaseModule:
         )
 
     def save_params(self, fname: FilePath) -> None:
+        """Writes the parameters in the format of a checkpoint's `.params` file."""
         write_params(fname, *self.get_params())
 
     def load_params(self, fname: FilePath) -> None:
+        """Takes all parameters from a checkpoint's `.params` file."""
         self.set_params(*read_params(fname))
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:

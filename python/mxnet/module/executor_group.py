@@ -211,6 +211,7 @@ class DataParallelExecutorGroup:
         return executor._inherit_monitor(lender) if lender else executor
 
     def install_monitor(self, mon: Any) -> None:
+        """Has a `mx.monitor.Monitor` watch every executor."""
         for executor in self.execs:
             mon.install(executor)
 
@@ -256,6 +257,7 @@ class DataParallelExecutorGroup:
         self.input_grad_arrays = collect("grad_dict", self.data_names)
 
     def reshape(self, data_shapes: Any, label_shapes: Any) -> None:
+        """Binds to other input shapes, with the same parameters."""
         if (data_shapes, label_shapes) != (self.data_shapes, self.label_shapes):
             self.bind_exec(data_shapes, label_shapes, reshape=True)
 
@@ -265,6 +267,7 @@ class DataParallelExecutorGroup:
         aux_params: Mapping[str, NDArray],
         allow_extra: bool = False,
     ) -> None:
+        """Copies values by name to every device. Unknown names need `allow_extra`."""
         for each in self.execs:
             each.copy_params_from(arg_params, aux_params, allow_extra)
 
@@ -298,6 +301,7 @@ class DataParallelExecutorGroup:
             each.forward(self.for_training if is_train is None else is_train)
 
     def backward(self, out_grads: Any = None) -> None:
+        """Computes the gradients. `out_grads`, one for each output, are divided like the batch."""
         if not self.for_training:
             raise AssertionError("there are no gradients: bind with for_training=True")
         given = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or ())
@@ -312,12 +316,14 @@ class DataParallelExecutorGroup:
             each.backward([parts[device].as_in_context(ctx) for parts in divided] or None)
 
     def get_output_shapes(self) -> list[tuple[str, tuple[int, ...]]]:
+        """The (name, shape) pair of each output, for the whole batch."""
         shapes = map(_merged_shape, self.get_outputs(False), self.output_layouts)
         return list(zip(self.output_names, shapes, strict=True))
 
     def get_outputs(
         self, merge_multi_context: bool = True, begin: int = 0, end: int | None = None
     ) -> list[Any]:
+        """The outputs from `begin` up to `end`: joined, or as a list of each device's part."""
         positions = range(self.num_outputs)[begin:end]
         parts = [[each.outputs[position] for each in self.execs] for position in positions]
         if merge_multi_context:
@@ -325,16 +331,19 @@ class DataParallelExecutorGroup:
         return parts
 
     def get_input_grads(self, merge_multi_context: bool = True) -> list[Any]:
+        """The data's gradients, in the form of `get_outputs`."""
         if merge_multi_context:
             return _merge_multi_context(self.input_grad_arrays, self.data_layouts)
         return self.input_grad_arrays
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
+        """The inputs in `state_names`, in the form of `get_outputs`."""
         if merge_multi_context:
             return _merge_multi_context(self.state_arrays, [0] * len(self.state_arrays))
         return self.state_arrays
 
     def set_states(self, states: Any = None, value: Any = None) -> None:
+        """Sets the states to arrays in either form of `get_states`, or all to one number."""
         if (states is None) == (value is None):
             raise AssertionError("set_states takes either states or value")
         if states is not None and len(states) != len(self.state_names):

@@ -171,6 +171,7 @@ class Module(BaseModule):
 
     @property
     def label_names(self) -> list[str]:
+        """The names of the labels."""
         return self._label_names
 
     @property
@@ -489,6 +490,7 @@ class Module(BaseModule):
         return self._kvstore._updater if self._update_on_kvstore else self._updater
 
     def save_optimizer_states(self, fname: FilePath) -> None:
+        """Writes the optimizer's states to a `.states` file, without the optimizer itself."""
         updater = self._active_updater()
         in_store = self._update_on_kvstore
         write_atomically(
@@ -496,6 +498,7 @@ class Module(BaseModule):
         )
 
     def load_optimizer_states(self, fname: FilePath) -> None:
+        """Replaces the optimizer's states by those in a `.states` file."""
         self._active_updater().set_states(Path(fname).read_bytes())
         self._states_need_keys = True
 

@@ -1,4 +1,8 @@
-"""Arrays, and the operators that compute on them."""
+"""Arrays, and the operators that compute on them.
+
+New arrays are float32 and on the current device unless told otherwise. An operator takes its inputs
+and then its settings, by position or by name, and writes to `out` if that is given.
+"""
 
 from typing import TYPE_CHECKING, Any
 

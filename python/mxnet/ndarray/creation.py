@@ -14,6 +14,7 @@ from .ndarray import NDArray, is_sparse_type
 
 
 def is_scipy_sparse(source: Any) -> bool:
+    """Whether it is one of SciPy's sparse matrices. This never imports SciPy."""
     scipy_sparse = sys.modules.get("scipy.sparse")  # Whoever has such a matrix has imported it.
     return scipy_sparse is not None and bool(scipy_sparse.issparse(source))
 

@@ -8,12 +8,12 @@ from .ndarray import NDArray
 
 
 def to_dlpack_for_read(data: NDArray) -> Any:
-    """`data.to_dlpack_for_read()`."""
+    """A DLPack capsule for the array's memory, once all writes to it have ended."""
     return data.to_dlpack_for_read()
 
 
 def to_dlpack_for_write(data: NDArray) -> Any:
-    """`data.to_dlpack_for_write()`."""
+    """A DLPack capsule for the array's memory, once all reads and writes have ended."""
     return data.to_dlpack_for_write()
 
 

@@ -132,7 +132,7 @@ def _gather(array: "NDArray", items: list[Any]) -> "NDArray":
 
 
 def read(array: "NDArray", key: Any, keeps_an_axis: bool = True) -> "NDArray":
-    """With `keeps_an_axis`, a single element has the shape (1,)."""
+    """`array[key]`. With `keeps_an_axis`, a single element has the shape (1,)."""
     shape = array.shape
     if type(key) is int and shape:
         row = shape[1:] or (1,) * keeps_an_axis
@@ -194,6 +194,7 @@ def _scatter(array: "NDArray", items: list[Any], value: Any) -> None:
 
 
 def write(array: "NDArray", key: Any, value: Any, keeps_an_axis: bool = True) -> None:
+    """`array[key] = value`. `keeps_an_axis` is as for `read`."""
     if not array.ndim and isinstance(key, slice) and key == slice(None):
         key = ...
     items = _expanded(key, array.ndim)

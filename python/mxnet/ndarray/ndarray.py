@@ -69,10 +69,12 @@ class NDArray(_core.ArrayBase):
 
     @property
     def stype(self) -> str:
+        """The storage: "default" for a dense array, "row_sparse" or "csr"."""
         return "default"
 
     @property
     def writable(self) -> bool:
+        """Whether assignment and in-place arithmetic are allowed."""
         return True
 
     @property
@@ -152,11 +154,13 @@ class NDArray(_core.ArrayBase):
         return self.asnumpy() if dtype is None else self.asnumpy().astype(dtype, copy=False)
 
     def astype(self, dtype: Any, copy: bool = True) -> "NDArray":
+        """A copy in another type. Without `copy`, an array of that type is returned itself."""
         if not copy and DTYPES[dtype_flag(dtype)] is self.dtype:
             return self
         return op.cast(self, dtype=DTYPES[dtype_flag(dtype)])
 
     def copy(self) -> "NDArray":
+        """The same values in new memory on the same device."""
         return self.copyto(self.context)
 
     def copyto(self, other: "NDArray | Context") -> "NDArray":
@@ -173,6 +177,7 @@ class NDArray(_core.ArrayBase):
         return self if self.context == context else self.copyto(context)
 
     def as_nd_ndarray(self) -> "NDArray":
+        """The array itself. An `mx.np.ndarray` gives an `NDArray` over its memory."""
         return self
 
     def as_np_ndarray(self) -> Any:

@@ -1,4 +1,8 @@
-"""Random arrays."""
+"""Random arrays, from the generator that `mx.random.seed` restarts.
+
+A distribution's parameters are all numbers, or all arrays of one shape. In the latter case each of
+their elements gets draws of `shape`, on their device.
+"""
 
 from typing import Any
 

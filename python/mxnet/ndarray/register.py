@@ -15,4 +15,5 @@ def _make(operator: _core.Operator, name: str) -> _operators.Function:
 
 
 def populate(module_name: str) -> None:
+    """Gives a module of `mx.nd` the functions of its operators."""
     _operators.populate(module_name, _make, "NDArray", _operators.ARRAY_EXTRAS)

@@ -41,21 +41,26 @@ class PandasLogger:
 
     @property
     def train_df(self) -> Any:
+        """A DataFrame of the training's scores and speed, with a row for `frequent` batches."""
         return self._frame("train")
 
     @property
     def eval_df(self) -> Any:
+        """A DataFrame of the scores and the speed of each evaluation."""
         return self._frame("eval")
 
     @property
     def epoch_df(self) -> Any:
+        """A DataFrame of the time that each epoch took."""
         return self._frame("epoch")
 
     @property
     def all_dataframes(self) -> dict[str, Any]:
+        """The three DataFrames, under "train", "eval" and "epoch"."""
         return {name: self._frame(name) for name in self._rows}
 
     def elapsed(self) -> timedelta:
+        """The time since the logger was made."""
         return datetime.now() - self.start_time
 
     def append_metrics(self, metrics: dict[str, Any], df_name: str) -> None:
@@ -63,10 +68,12 @@ class PandasLogger:
         self._rows[df_name].append(dict(metrics))
 
     def train_cb(self, param: Any) -> None:
+        """The `batch_end_callback`."""
         if param.nbatch % self.frequent == 0:
             self._log(param, "train", self.frequent if param.nbatch else 1)
 
     def eval_cb(self, param: Any) -> None:
+        """The `eval_end_callback`."""
         self._log(param, "eval", param.nbatch)
 
     def _log(self, param: Any, name: str, batches: int) -> None:
@@ -83,6 +90,7 @@ class PandasLogger:
         self.append_metrics(row, name)
 
     def epoch_cb(self, *checkpoint: Any) -> None:
+        """The `epoch_end_callback`."""
         before, self.last_epoch_time = self.last_epoch_time, datetime.now()
         row = {"elapsed": self.elapsed(), "epoch_time": self.last_epoch_time - before}
         self.append_metrics(row, "epoch")
@@ -120,9 +128,11 @@ class LiveBokehChart:
         raise NotImplementedError(f"{type(self).__name__} does not define setup_chart")
 
     def update_chart_data(self, *args: Any, **kwargs: Any) -> None:
+        """Brings the figure's data up to date."""
         raise NotImplementedError(f"{type(self).__name__} does not define update_chart_data")
 
     def interval_elapsed(self) -> bool:
+        """Whether `display_freq` seconds have passed since the chart was drawn."""
         return time.time() - self.last_update > self.display_freq
 
     def _push_render(self) -> None:
@@ -137,10 +147,12 @@ class LiveBokehChart:
         self._push_render()
 
     def batch_cb(self, param: Any) -> None:
+        """The `batch_end_callback`, which redraws the chart when that is due."""
         if self.interval_elapsed():
             self._do_update()
 
     def eval_cb(self, param: Any) -> None:
+        """The `eval_end_callback`, which always redraws the chart."""
         self._do_update()
 
     def callback_args(self) -> dict[str, Any]:
@@ -174,9 +186,11 @@ class LiveTimeSeries(LiveBokehChart):
         return _show(self.fig)
 
     def elapsed(self) -> timedelta:
+        """The time since the chart was made."""
         return datetime.now() - self.start_time
 
     def update_chart_data(self, value: float) -> None:
+        """Adds a point for this moment, and redraws the chart."""
         self.x_axis_val.append(self.elapsed())
         self.y_axis_val.append(value)
         self._line.data_source.data = {"x": list(self.x_axis_val), "y": list(self.y_axis_val)}

@@ -1,6 +1,7 @@
 """NumPy's interface, for arrays on any device that autograd can follow.
 
-Each function is written once, with the operators of `_internal`, and serves arrays and symbols.
+New arrays are float32 and on the current device unless told otherwise. In a reduction, `axis=None`
+means all axes. A hybrid block finds the same functions, for symbols too, as `F.np`.
 """
 
 from typing import TYPE_CHECKING, Any

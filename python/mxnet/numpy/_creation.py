@@ -22,13 +22,13 @@ _Device = Context | None
 
 
 def zeros(shape: Any, dtype: Any = None, order: str = "C", ctx: _Device = None) -> Array:
-    """An array of zeros."""
+    """An array of zeros, by default float32 and on the current device."""
     require_c_order("zeros", order)
     return npi.zeros(shape, ctx, dtype)
 
 
 def ones(shape: Any, dtype: Any = onp.float32, order: str = "C", ctx: _Device = None) -> Array:
-    """An array of ones."""
+    """An array of ones, by default on the current device."""
     require_c_order("ones", order)
     return npi.ones(shape, ctx, dtype)
 
@@ -80,7 +80,7 @@ def full_like(
 def zeros_like(
     a: Array, dtype: Any = None, order: str = "C", ctx: _Device = None, out: Array = None
 ) -> Array:
-    """`full_like` with zeros."""
+    """Zeros in the shape of `a`, and by default in its type and on its device."""
     if order == "C" and ctx is None and out is None:
         return npi.full_like(a, 0, None, dtype)
     return full_like(a, 0, dtype, order, ctx, out)
@@ -89,7 +89,7 @@ def zeros_like(
 def ones_like(
     a: Array, dtype: Any = None, order: str = "C", ctx: _Device = None, out: Array = None
 ) -> Array:
-    """`full_like` with ones."""
+    """Ones in the shape of `a`, and by default in its type and on its device."""
     if order == "C" and ctx is None and out is None:
         return npi.full_like(a, 1, None, dtype)
     return full_like(a, 1, dtype, order, ctx, out)

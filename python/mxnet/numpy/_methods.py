@@ -92,26 +92,33 @@ class Methods:
         return npi.cast(self, dtype)
 
     def all(self, axis: Axis = None, out: Array = None, keepdims: bool = False) -> Array:
+        """Whether no element along `axis` is 0."""
         return npi.all(self, axis, keepdims, out=out)
 
     def any(self, axis: Axis = None, out: Array = None, keepdims: bool = False) -> Array:
+        """Whether some element along `axis` is not 0."""
         return npi.any(self, axis, keepdims, out=out)
 
     def max(self, axis: Axis = None, out: Array = None, keepdims: bool = False) -> Array:
+        """The greatest element along `axis`, by default of all."""
         return npi.max(self, axis, keepdims, out=out)
 
     def min(self, axis: Axis = None, out: Array = None, keepdims: bool = False) -> Array:
+        """The least element along `axis`, by default of all."""
         return npi.min(self, axis, keepdims, out=out)
 
     def sum(
         self, axis: Axis = None, dtype: Any = None, out: Array = None, keepdims: bool = False
     ) -> Array:
+        """The sum along `axis`, by default of all elements and in the array's type."""
         return npi.sum(self, axis, dtype, keepdims, out=out)
 
     def clip(self, min: Any = None, max: Any = None, out: Array = None) -> Array:
+        """With what lies outside the bounds moved onto the nearer one. Either may be None."""
         return _elementwise.clip(self, min, max, out)
 
     def round(self, decimals: int = 0, out: Array = None, **kwargs: Any) -> Array:
+        """Rounded to a number of decimals. Halves go to the even neighbour."""
         return _elementwise.around(self, decimals, out, **kwargs)
 
     def reshape(self, *args: Any, **kwargs: Any) -> Array:
@@ -127,10 +134,12 @@ class Methods:
         return _shapes.reshape(self, -1, order)
 
     def copy(self, order: str = "C") -> Array:
+        """The same values in new memory."""
         require_c_order("copy", order)
         return npi.copy(self)
 
     def squeeze(self, axis: Axis = None) -> Array:
+        """Without the given axes, which have a size of 1; by default without all such."""
         return _shapes.squeeze(self, axis)
 
     def transpose(self, *axes: Any) -> Array:
@@ -138,18 +147,23 @@ class Methods:
         return _shapes.transpose(self, _one_sequence(axes) if axes else None)
 
     def broadcast_to(self, shape: Any) -> Array:
+        """A copy, repeated along its axes of size 1 and along new leading ones."""
         return _shapes.broadcast_to(self, shape)
 
     def swapaxes(self, axis1: int, axis2: int) -> Array:
+        """A copy with two axes exchanged."""
         return _np.swapaxes(self, axis1, axis2)
 
     def repeat(self, repeats: Any, axis: int | None = None) -> Array:
+        """With each element repeated in its place, as by `mx.np.repeat`."""
         return _np.repeat(self, repeats, axis)
 
     def take(self, indices: Any, axis: int | None = None, mode: str = "raise") -> Array:
+        """The slices at some positions along an axis, as by `mx.np.take`."""
         return _np.take(self, indices, axis, mode)
 
     def dot(self, b: Array, out: Array = None) -> Array:
+        """`mx.np.dot` of this array and `b`."""
         return _np.dot(self, b, out)
 
     def sort(self, axis: int | None = -1, kind: Any = None, order: Any = None) -> Array:
@@ -157,9 +171,11 @@ class Methods:
         return _np.sort(self, axis, kind, order)
 
     def argsort(self, axis: int | None = -1, kind: Any = None, order: Any = None) -> Array:
+        """The positions, as int64, that would sort an axis."""
         return _np.argsort(self, axis, kind, order)
 
     def as_np_ndarray(self) -> Array:
+        """Itself, since it already belongs to `mx.np`."""
         return self
 
 

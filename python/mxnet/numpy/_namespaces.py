@@ -1,6 +1,7 @@
 """Offers the functions of `mx.np` and `mx.npx` again under `mx.nd` and `mx.sym`.
 
-Those are what `F.np` and `F.npx` mean in a hybrid block.
+Those are what `F.np` and `F.npx` mean in a hybrid block. Each function is written once, with the
+operators of `_internal`, and serves arrays and symbols.
 """
 
 import functools

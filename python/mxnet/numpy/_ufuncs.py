@@ -16,7 +16,7 @@ from ._operands import NUMBERS, Array, fits_a_setting, is_array, is_integer
 def _named(function: Function, name: str, operator: str) -> Function:
     function.__name__ = function.__qualname__ = name
     function.__module__ = f"{__package__}._elementwise"
-    function.__doc__ = _core.find_operator(operator).doc
+    function.__doc__ = _core.find_operator(operator).doc.replace("lhs", "x1").replace("rhs", "x2")
     return function
 
 

@@ -96,6 +96,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         return _np.matmul(self, other, self)
 
     def copy(self, order: str = "C") -> Array:
+        """The same values in new memory on the same device."""
         require_c_order("copy", order)
         return _core.copy_to_device(self, self.ctx)
 
@@ -108,6 +109,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         return self.asnumpy().tolist()
 
     def nonzero(self) -> tuple[Array, ...]:
+        """For each axis, the coordinates of the elements that are not 0."""
         return _np.nonzero(self)
 
     def attach_grad(self, grad_req: str = "write") -> None:  # type: ignore[override]

@@ -1,4 +1,8 @@
-"""Rules that move weights along their gradients."""
+"""Rules that move weights along their gradients.
+
+Each also takes the keywords of `Optimizer`, such as `learning_rate`, `wd` and `lr_scheduler`.
+`create` makes one by name.
+"""
 
 from . import contrib, optimizer
 from ._states import allow_in_states

@@ -102,6 +102,7 @@ class BaseRNNCell:
 
     @property
     def params(self) -> RNNParams:
+        """The variables of its weights, which another cell can be given to share them."""
         return self._params
 
     @property
@@ -111,6 +112,7 @@ class BaseRNNCell:
 
     @property
     def state_shape(self) -> list[tuple[int, ...]]:
+        """The shape of each state, with 0 for the batch size."""
         return [info["shape"] for info in self.state_info]
 
     @property

@@ -65,6 +65,7 @@ class SequentialRNNCell(_Container):
         super().__init__(params)
 
     def add(self, cell: BaseRNNCell) -> None:
+        """Puts `cell` on top of the stack."""
         self._adopt(cell)
 
     def __call__(self, inputs: Symbol, states: States) -> tuple[Symbol, States]:

@@ -59,6 +59,7 @@ def register(name: str) -> Callable[[B], B]:
 
 
 def list_backends() -> list[str]:
+    """The names that `optimize_for` takes: MXNet's own, and the registered ones."""
     return [*_core.fusing_backends(), *_registered]
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class OnnxRuntime(OnnxBackend):
+    """The backend "ONNXRuntime", which runs regions on that package's execution `providers`."""
+
     def __init__(
         self, precision: str = "fp32", providers: Sequence[str] = ("CPUExecutionProvider",)
     ) -> None:

@@ -61,6 +61,11 @@ def _current_gpu(number: int) -> Iterator[None]:
 
 
 class TensorRT(OnnxBackend):
+    """The backend "TensorRT", for arrays on a GPU. It is experimental, and has not run on a card.
+
+    Without a `precision`, `mx.contrib.tensorrt.get_use_fp16` decides between "fp32" and "fp16".
+    """
+
     def __init__(self, precision: str | None = None) -> None:
         super().__init__(precision or ("fp16" if get_use_fp16() else "fp32"))
         try:

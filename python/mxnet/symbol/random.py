@@ -1,4 +1,8 @@
-"""Random symbols."""
+"""Symbols that draw new random numbers in each run.
+
+A distribution's parameters are all numbers, or all symbols of one shape. In the latter case each of
+their elements gets draws of `shape`.
+"""
 
 from typing import Any
 

@@ -17,6 +17,7 @@ def _without_symbols(called: str, kwargs: dict[str, Any]) -> dict[str, Any]:
 
 
 def node_maker(operator: _core.Operator, called: str) -> _operators.Function:
+    """The function of an operator. Nodes without a name are named after `called`."""
     is_source = not operator.inputs
 
     def function(*args: Any, **kwargs: Any) -> Any:
@@ -31,4 +32,5 @@ def node_maker(operator: _core.Operator, called: str) -> _operators.Function:
 
 
 def populate(module_name: str) -> None:
+    """Gives a module of `mx.sym` the functions of its operators."""
     _operators.populate(module_name, node_maker, "Symbol", _operators.SYMBOL_EXTRAS)

@@ -45,6 +45,7 @@ def _arithmetic(with_symbol: str | None, with_number: str) -> Callable[["Symbol"
 
 def _needs_values(name: str) -> Callable[..., Any]:
     def method(self: "Symbol", *args: Any, **kwargs: Any) -> Any:
+        """Raises `NotImplementedForSymbol`, since a symbol has no values."""
         raise NotImplementedForSymbol(name)
 
     return method
@@ -182,6 +183,7 @@ class Symbol:
         )
 
     def as_nd_ndarray(self) -> "Symbol":
+        """The symbol itself. One of `mx.np` gives the same graph with this interface."""
         return self
 
     def as_np_ndarray(self) -> Any:
@@ -196,6 +198,7 @@ class Symbol:
         return self.handle.name()
 
     def attr(self, key: str) -> str | None:
+        """One setting or annotation of the node, as text; None if it has none, or is a group."""
         return None if self.name is None else self.list_attr().get(key)
 
     def list_attr(self, recursive: bool = False) -> dict[str, str]:
@@ -248,6 +251,7 @@ class Symbol:
         return [name for name, _ in self.handle.inputs()]
 
     def list_arguments(self) -> list[str]:
+        """The names of the data and the parameters, in the order of the graph."""
         return [name for name, is_state in self.handle.inputs() if not is_state]
 
     def list_auxiliary_states(self) -> list[str]:
@@ -255,6 +259,7 @@ class Symbol:
         return [name for name, is_state in self.handle.inputs() if is_state]
 
     def list_outputs(self) -> list[str]:
+        """The names of the outputs, such as "fc1_output"."""
         return self.handle.output_names()
 
     @staticmethod

@@ -1,4 +1,10 @@
-"""Helpers for testing operators and models, with the tolerances of MXNet 1.9.1."""
+"""Helpers for testing operators and models, with the tolerances of MXNet 1.9.1.
+
+In the checks of symbols, `location` gives the arguments' values, as a dict or in the order of
+`list_arguments`, and `aux_states` likewise. NumPy arrays are converted to `dtype`, or keep theirs
+if that is "asnumpy"; NDArrays are bound as they are. In the checks of samplers, a `generator` takes
+a count and returns that many samples. Random inputs come from NumPy's global generator.
+"""
 
 # Programs use `from mxnet.test_utils import *` and count on it for these names too.
 import bz2

@@ -1,4 +1,4 @@
-"""Statistical tests of samplers. A generator takes a count and returns that many samples."""
+"""Statistical tests of samplers."""
 
 import itertools
 import math

@@ -1,9 +1,4 @@
-"""Checks of a symbol's outputs and gradients.
-
-A `location` gives the arguments' values, as a dict or in the order of `list_arguments`, and
-`aux_states` likewise. NumPy arrays are converted to `dtype`, or keep theirs if that is "asnumpy".
-NDArrays are bound as they are.
-"""
+"""Checks of a symbol's outputs and gradients."""
 
 import json
 import time

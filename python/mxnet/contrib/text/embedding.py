@@ -63,6 +63,7 @@ class _TokenEmbedding(Vocabulary):
 
     @property
     def vec_len(self) -> int:
+        """The length of each vector."""
         return self._vec_len
 
     @property

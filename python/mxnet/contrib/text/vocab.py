@@ -50,18 +50,22 @@ class Vocabulary:
 
     @property
     def token_to_idx(self) -> dict[Any, int]:
+        """The number of each token."""
         return self._token_to_idx
 
     @property
     def idx_to_token(self) -> list[Any]:
+        """The tokens, in the order of their numbers."""
         return self._idx_to_token
 
     @property
     def unknown_token(self) -> Any:
+        """The token that stands for all others. Its number is 0."""
         return self._unknown_token
 
     @property
     def reserved_tokens(self) -> list[Any] | None:
+        """The tokens that are kept however rare they are, or None if none were given."""
         return self._reserved_tokens
 
     def to_indices(self, tokens: Any) -> Any:

@@ -44,6 +44,7 @@ def _describe(block: Block, numbers: Iterator[int]) -> _Entry:
 
 
 def save_model(network: Block, prefix: str) -> None:
+    """`Block.save`."""
     structure = json.dumps(_describe(network, itertools.count()))
     network.save_parameters(f"{prefix}-model.params")
     write_atomically(f"{prefix}-model.json", structure.encode())
@@ -79,6 +80,7 @@ def _graph(entry: _Entry, params: dict[str, Parameter]) -> tuple[Any, ...]:
 
 
 def load_model(network: Block, prefix: str) -> None:
+    """`Block.load`."""
     path = f"{prefix}-model.json"
     try:
         pairs = list(_paired(network, json.loads(Path(path).read_bytes()), itertools.count()))

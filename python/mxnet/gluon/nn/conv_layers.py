@@ -115,7 +115,7 @@ class _Conv(HybridBlock):
 
 
 class Conv1D(_Conv):
-    """Convolution over a sequence. `in_channels` is taken from the first batch when it is 0."""
+    """Convolution over a sequence in the `layout` "NCW" or "NWC". The rest is as in `Conv2D`."""
 
     def __init__(
         self,
@@ -141,7 +141,13 @@ class Conv1D(_Conv):
 
 
 class Conv2D(_Conv):
-    """Convolution over an image. `in_channels` is taken from the first batch when it is 0."""
+    """Convolution over an image.
+
+    `channels` counts the outputs, and `groups` splits inputs and outputs into independent sets.
+    `kernel_size`, `strides`, `padding` and `dilation` are each one number, or one for each spatial
+    axis. `layout` is "NCHW" or "NHWC". `activation` is as in `Activation`. `in_channels` is taken
+    from the first batch when it is 0.
+    """
 
     def __init__(
         self,
@@ -167,7 +173,7 @@ class Conv2D(_Conv):
 
 
 class Conv3D(_Conv):
-    """Convolution over a volume. `in_channels` is taken from the first batch when it is 0."""
+    """Convolution over a volume in the `layout` "NCDHW" or "NDHWC". The rest is as in `Conv2D`."""
 
     def __init__(
         self,
@@ -193,7 +199,7 @@ class Conv3D(_Conv):
 
 
 class Conv1DTranspose(_Conv):
-    """Transposed convolution over a sequence. `output_padding` lengthens each axis at its end."""
+    """`Conv2DTranspose` for a sequence in the `layout` "NCW" or "NWC"."""
 
     def __init__(
         self,
@@ -221,7 +227,11 @@ class Conv1DTranspose(_Conv):
 
 
 class Conv2DTranspose(_Conv):
-    """Transposed convolution over an image. `output_padding` lengthens each axis at its end."""
+    """Transposed convolution, which enlarges an image by `strides`.
+
+    `output_padding` lengthens each axis at its end, by less than its stride. The other arguments
+    are as in `Conv2D`.
+    """
 
     def __init__(
         self,
@@ -249,7 +259,7 @@ class Conv2DTranspose(_Conv):
 
 
 class Conv3DTranspose(_Conv):
-    """Transposed convolution over a volume. `output_padding` lengthens each axis at its end."""
+    """`Conv2DTranspose` for a volume in the `layout` "NCDHW" or "NDHWC"."""
 
     def __init__(
         self,

@@ -78,7 +78,7 @@ class _Pooling(HybridBlock):
 
 
 class MaxPool1D(_Pooling):
-    """The maximum of each window of a sequence. `strides` defaults to `pool_size`."""
+    """The maximum of each window of a sequence. The arguments are as in `MaxPool2D`."""
 
     def __init__(
         self,
@@ -94,7 +94,11 @@ class MaxPool1D(_Pooling):
 
 
 class MaxPool2D(_Pooling):
-    """The maximum of each window of an image. `strides` defaults to `pool_size`."""
+    """The maximum of each window of an image in the `layout` "NCHW" or "NHWC".
+
+    `pool_size`, `strides` and `padding` are each one number, or one for each spatial axis.
+    `strides` defaults to `pool_size`. `ceil_mode` keeps a last window that reaches past the edge.
+    """
 
     def __init__(
         self,
@@ -110,7 +114,7 @@ class MaxPool2D(_Pooling):
 
 
 class MaxPool3D(_Pooling):
-    """The maximum of each window of a volume. `strides` defaults to `pool_size`."""
+    """The maximum of each window of a volume. The arguments are as in `MaxPool2D`."""
 
     def __init__(
         self,
@@ -126,7 +130,7 @@ class MaxPool3D(_Pooling):
 
 
 class AvgPool1D(_Pooling):
-    """The mean of each window of a sequence. `strides` defaults to `pool_size`."""
+    """The mean of each window of a sequence. The arguments are as in `AvgPool2D`."""
 
     def __init__(
         self,
@@ -143,7 +147,11 @@ class AvgPool1D(_Pooling):
 
 
 class AvgPool2D(_Pooling):
-    """The mean of each window of an image. `strides` defaults to `pool_size`."""
+    """The mean of each window of an image.
+
+    `count_include_pad` says whether padding counts in it. The other arguments are as in
+    `MaxPool2D`.
+    """
 
     def __init__(
         self,
@@ -160,7 +168,7 @@ class AvgPool2D(_Pooling):
 
 
 class AvgPool3D(_Pooling):
-    """The mean of each window of a volume. `strides` defaults to `pool_size`."""
+    """The mean of each window of a volume. The arguments are as in `AvgPool2D`."""
 
     def __init__(
         self,

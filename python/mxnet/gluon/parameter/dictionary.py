@@ -85,12 +85,15 @@ class ParameterDict:
         return iter(self._params)
 
     def keys(self) -> KeysView[str]:
+        """The full names, in the order in which the parameters were added."""
         return self._params.keys()
 
     def values(self) -> ValuesView[Parameter]:
+        """The parameters, in the order of `keys`."""
         return self._params.values()
 
     def items(self) -> ItemsView[str, Parameter]:
+        """The pairs of a full name and its parameter."""
         return self._params.items()
 
     @property

@@ -100,6 +100,7 @@ class SequentialRNNCell(_Stack):
     """A stack of cells, each of which takes the output of the one before it."""
 
     def hybrid_forward(self, *args: Any, **kwargs: Any) -> Result:
+        """Refused, since the cells of this stack need not be hybrid."""
         raise NotImplementedError("this stack is not hybrid; HybridSequentialRNNCell is")
 
 

@@ -14,32 +14,44 @@ class EventHandler:
 
 
 class TrainBegin(EventHandler):
+    """Base class of handlers that act before the training."""
+
     def train_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called once, before the first epoch."""
 
 
 class TrainEnd(EventHandler):
+    """Base class of handlers that act after the training."""
+
     def train_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called once, after the last epoch."""
 
 
 class EpochBegin(EventHandler):
+    """Base class of handlers that act before each epoch."""
+
     def epoch_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called before each pass over the data."""
 
 
 class EpochEnd(EventHandler):
+    """Base class of handlers that act after each epoch."""
+
     def epoch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called after each pass over the data. A true result ends the training."""
         return False
 
 
 class BatchBegin(EventHandler):
+    """Base class of handlers that act before each batch."""
+
     def batch_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called with the keyword `batch` before each one."""
 
 
 class BatchEnd(EventHandler):
+    """Base class of handlers that act after each batch."""
+
     def batch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called with `batch`, `pred`, `label` and `loss`. A true result ends the epoch."""
         return False

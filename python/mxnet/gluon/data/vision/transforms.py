@@ -93,7 +93,7 @@ class Normalize(HybridBlock):
 
 
 class Rotate(Block):
-    """`mx.image.imrotate`."""
+    """Turn a float32 image anticlockwise, as `mx.image.imrotate` does."""
 
     def __init__(
         self, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False
@@ -106,7 +106,7 @@ class Rotate(Block):
 
 
 class RandomRotation(Block):
-    """`mx.image.random_rotate`, with probability `rotate_with_proba`."""
+    """With probability `rotate_with_proba`, `Rotate` by an angle between the `angle_limits`."""
 
     def __init__(
         self,
@@ -134,7 +134,10 @@ def _width_and_height(size: Any) -> Any:
 
 
 class RandomResizedCrop(Block):
-    """`mx.image.random_size_crop`, with `scale` for its `area`."""
+    """A random region, resized to `size`.
+
+    `scale` is the range of its share of the image, and `ratio` that of its width over its height.
+    """
 
     def __init__(
         self,
@@ -175,7 +178,7 @@ class CropResize(HybridBlock):
 
 
 class CenterCrop(Block):
-    """`mx.image.center_crop`."""
+    """The middle part of `size`. From a smaller image, a smaller part is enlarged to it."""
 
     def __init__(self, size: Any, interpolation: int = 1) -> None:
         super().__init__()

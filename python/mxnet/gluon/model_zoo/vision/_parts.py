@@ -92,5 +92,5 @@ def variant(
     fixed = [*map(repr, arguments), *(f"{key}={value}" for key, value in settings.items())]
     make.__name__ = make.__qualname__ = name
     make.__module__ = family.__module__
-    make.__doc__ = f"`{family.__name__}({', '.join(fixed)}, **kwargs)`."
+    make.__doc__ = f"`{family.__name__}({', '.join(fixed)})`, with the keywords of `get_model`."
     return make
