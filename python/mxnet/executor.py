@@ -196,7 +196,9 @@ def _for_backend_of_environment(
     return graph, [by_variable[each] for each in variables(graph)]
 
 
-def preset(target: "Symbol", original: "Symbol", args: Arrays | None, aux: Arrays | None) -> None:
+def _set_presets(
+    target: "Symbol", original: "Symbol", args: Arrays | None, aux: Arrays | None
+) -> None:
     """Keeps arrays for the executors of `target`. Lists are in the order of `original`.
 
     MXNet moves the weights into a backend's engine, so programs do not hand them over again.
@@ -278,7 +280,7 @@ def _by_role(
     return [each[0] for each in arguments], [each[1] for each in arguments], [s[0] for s in states]
 
 
-def declared_storage(symbol: "Symbol") -> dict[str, str]:
+def _declared_storage(symbol: "Symbol") -> dict[str, str]:
     """The storage types of the variables that were declared sparse."""
     return {
         name: _STORAGE_TYPE_ID_TO_STR[int(attrs["__storage_type__"])]

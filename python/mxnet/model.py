@@ -44,12 +44,12 @@ def __getattr__(name: str) -> Any:
     return FeedForward
 
 
-def checkpoint_file(prefix: FilePath, epoch: int, extension: str = "params") -> str:
+def _checkpoint_file(prefix: FilePath, epoch: int, extension: str = "params") -> str:
     """Such as `prefix-0007.params` for epoch 7."""
     return f"{os.fspath(prefix)}-{int(epoch):04d}.{extension}"
 
 
-def write_params(
+def _write_params(
     path: FilePath, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
 ) -> None:
     """Saves the arrays under their names, with "arg:" or "aux:" in front."""
@@ -61,8 +61,8 @@ def write_params(
     ndarray.save(path, tagged)
 
 
-def read_params(path: FilePath) -> tuple[Params, Params]:
-    """The arguments and the auxiliary states that `write_params` saved."""
+def _read_params(path: FilePath) -> tuple[Params, Params]:
+    """The arguments and the auxiliary states that `_write_params` saved."""
     saved = ndarray.load(path) or {}
     if not isinstance(saved, dict):
         raise ValueError(f"{path} is no checkpoint: its arrays have no names")
@@ -85,14 +85,14 @@ def save_checkpoint(
     """Writes `prefix-0007.params` for epoch 7 and, given a symbol, `prefix-symbol.json`."""
     if symbol is not None:
         symbol.save(f"{os.fspath(prefix)}-symbol.json", remove_amp_cast)
-    path = checkpoint_file(prefix, epoch)
-    write_params(path, arg_params, aux_params)
+    path = _checkpoint_file(prefix, epoch)
+    _write_params(path, arg_params, aux_params)
     logging.info('Saved checkpoint to "%s"', path)
 
 
 def load_params(prefix: FilePath, epoch: int) -> tuple[Params, Params]:
     """A checkpoint's arguments and auxiliary states."""
-    return read_params(checkpoint_file(prefix, epoch))
+    return _read_params(_checkpoint_file(prefix, epoch))
 
 
 def load_checkpoint(prefix: FilePath, epoch: int) -> tuple[sym.Symbol, Params, Params]:

@@ -203,7 +203,7 @@ def np_ufunc_legal_option(key: str, value: Any) -> bool:
     return any(value in values for values in _UFUNC_OPTIONS.get(key, ()))
 
 
-def check_ufunc_options(function: str, options: dict[str, Any]) -> None:
+def _check_ufunc_options(function: str, options: dict[str, Any]) -> None:
     """Refuses the options of NumPy's element-wise functions, unless they change nothing."""
     for key, value in options.items():
         if key not in _UFUNC_OPTIONS:
@@ -219,7 +219,7 @@ def wrap_np_unary_func(func: Callable[..., _T]) -> Callable[..., _T]:
 
     @functools.wraps(func)
     def checked(x: Any, out: Any = None, **kwargs: Any) -> _T:
-        check_ufunc_options(func.__name__, kwargs)
+        _check_ufunc_options(func.__name__, kwargs)
         return func(x, out=out)
 
     return checked
@@ -230,7 +230,7 @@ def wrap_np_binary_func(func: Callable[..., _T]) -> Callable[..., _T]:
 
     @functools.wraps(func)
     def checked(x1: Any, x2: Any, out: Any = None, **kwargs: Any) -> _T:
-        check_ufunc_options(func.__name__, kwargs)
+        _check_ufunc_options(func.__name__, kwargs)
         return func(x1, x2, out=out)
 
     return checked

@@ -17,12 +17,21 @@ MODULES = """
     gluon.contrib.estimator module model callback monitor rnn operator initializer optimizer
     lr_scheduler metric kvstore distributed io recordio image onnx subgraph contrib.amp
     contrib.quantization contrib.text.vocab contrib.text.embedding profiler visualization rtc
-    library runtime util test_utils
+    library runtime error util test_utils
 """.split()
 
 
 def is_ours(thing: Any) -> bool:
     return (getattr(thing, "__module__", None) or "mxnet").startswith("mxnet")
+
+
+def is_only_imported(module: ModuleType, name: str) -> bool:
+    """Whether a plain module has the thing for its own use, and does not offer it."""
+    if hasattr(module, "__all__") or hasattr(module, "__path__"):
+        return False
+    thing = getattr(module, name)
+    home = inspect.getmodule(thing)
+    return home is not module and getattr(home, name, None) is thing
 
 
 def signature(thing: Any, is_method: bool = False) -> str:
@@ -73,6 +82,8 @@ def entries_of(module: ModuleType, seen: dict[Any, str]) -> Iterator[str]:
     for name in sorted(getattr(module, "__all__", vars(module)), key=str.lower):
         thing = getattr(module, name)
         if name[0] == "_" or not callable(thing) or not is_ours(thing):
+            continue
+        if is_only_imported(module, name):
             continue
         key = (name, thing.__doc__) if thing.__doc__ else id(thing)
         if module.__name__ == "mxnet.symbol" and "Parameters\n---" in (thing.__doc__ or ""):

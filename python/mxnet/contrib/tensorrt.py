@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from ..base import MXNetError
-from ..executor import preset
+from ..executor import _set_presets
 
 _VARIABLE = "MXNET_TENSORRT_USE_FP16"
 
@@ -26,5 +26,5 @@ def init_tensorrt_params(
     sym: Any, arg_params: dict[str, Any], aux_params: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Has the executors of `sym` start with these parameters, and returns them all."""
-    preset(sym, sym, arg_params, aux_params)
+    _set_presets(sym, sym, arg_params, aux_params)
     return dict(arg_params), dict(aux_params)

@@ -16,7 +16,7 @@ from ..base import FilePath
 from ..initializer import Uniform
 from ..io import DataBatch, DataDesc
 from ..io.batch import describe
-from ..model import BatchEndParam, read_params, write_params
+from ..model import BatchEndParam, _read_params, _write_params
 from ..ndarray import NDArray
 from ..symbol import Symbol
 
@@ -389,11 +389,11 @@ class BaseModule:
 
     def save_params(self, fname: FilePath) -> None:
         """Writes the parameters in the format of a checkpoint's `.params` file."""
-        write_params(fname, *self.get_params())
+        _write_params(fname, *self.get_params())
 
     def load_params(self, fname: FilePath) -> None:
         """Takes all parameters from a checkpoint's `.params` file."""
-        self.set_params(*read_params(fname))
+        self.set_params(*_read_params(fname))
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
         """The inputs named in `state_names`, which last from batch to batch; as `get_outputs`."""

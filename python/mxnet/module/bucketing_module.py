@@ -13,7 +13,7 @@ from .. import ndarray
 from .. import symbol as sym
 from ..base import FilePath, integer_types
 from ..context import Context
-from ..model import checkpoint_file, load_params
+from ..model import _checkpoint_file, load_params
 from ..name import NameManager
 from .base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, BaseModule, Values
 from .module import DEFAULT_CONTEXT, Module
@@ -259,7 +259,7 @@ class BucketingModule(BaseModule):
         keys = list(self._buckets)
         if not all(isinstance(key, integer_types) for key in keys):
             raise TypeError(f"a checkpoint needs integers as bucket keys, not {keys}")
-        self.save_params(checkpoint_file(prefix, epoch))
+        self.save_params(_checkpoint_file(prefix, epoch))
         for key, module in self._buckets.items():
             module.symbol.save(_symbol_file(prefix, key), remove_amp_cast)
         ndarray.save(_keys_file(prefix), ndarray.array(keys, dtype=np.int32))

@@ -19,11 +19,11 @@ from ..initializer import InitDesc
 from ..io import DataDesc
 from ..kvstore.kvstore import compress_gradients
 from ..model import (
+    _checkpoint_file,
     _create_kvstore,
     _initialize_kvstore,
     _update_params,
     _update_params_on_kvstore,
-    checkpoint_file,
     load_checkpoint,
     save_checkpoint,
 )
@@ -141,7 +141,7 @@ class Module(BaseModule):
         module = Module(symbol, **kwargs)
         module._adopt_params(arg_params, aux_params)
         if load_optimizer_states:
-            module._preload_opt_states = checkpoint_file(prefix, epoch, "states")
+            module._preload_opt_states = _checkpoint_file(prefix, epoch, "states")
         return module
 
     def _adopt_params(self, arg_params: Values, aux_params: Values) -> None:
@@ -161,7 +161,7 @@ class Module(BaseModule):
             self._require(optimizer=True)
         save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
         if save_optimizer_states:
-            path = checkpoint_file(prefix, epoch, "states")
+            path = _checkpoint_file(prefix, epoch, "states")
             self.save_optimizer_states(path)
             logging.info('Saved optimizer state to "%s"', path)
 

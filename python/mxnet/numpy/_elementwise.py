@@ -5,7 +5,7 @@ from typing import Any
 import numpy as onp
 
 from .._core import ArrayBase
-from ..util import check_ufunc_options
+from ..util import _check_ufunc_options
 from . import _internal as npi
 from ._constants import as_input, exact
 from ._operands import (
@@ -94,7 +94,7 @@ true_divide = binary("true_divide", reflected="rtrue_divide")
 def around(x: Any, decimals: int = 0, out: Array = None, **kwargs: Any) -> Any:
     """Rounds to a number of decimals. Halves go to the even neighbour."""
     if kwargs:
-        check_ufunc_options("around", kwargs)
+        _check_ufunc_options("around", kwargs)
     if not isinstance(x, ArrayBase) and isinstance(x, NUMBERS):
         return on_numbers("around", out, x, decimals)
     return npi.around(x, decimals, out=out)
@@ -130,7 +130,7 @@ def nan_to_num(
 
     Without `copy`, an array is changed in place.
     """
-    check_ufunc_options("nan_to_num", kwargs)
+    _check_ufunc_options("nan_to_num", kwargs)
     if isinstance(x, NUMBERS):
         return onp.nan_to_num(x, copy, nan, posinf, neginf)
     out = x if not copy and isinstance(x, ArrayBase) else None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as onp
 
-from ..util import check_ufunc_options
+from ..util import _check_ufunc_options
 from . import _internal as npi
 from ._constants import as_inputs
 from ._operands import Array, is_integer, is_symbol
@@ -22,7 +22,7 @@ def dot(a: Array, b: Array, out: Array = None) -> Array:
 def matmul(a: Array, b: Array, out: Array = None, **kwargs: Any) -> Array:
     """The products of the matrices in the last two axes. The other axes are broadcast."""
     if kwargs:
-        check_ufunc_options("matmul", kwargs)
+        _check_ufunc_options("matmul", kwargs)
     return _matmul(a, b) if out is None else _matmul(a, b, out=out)
 
 

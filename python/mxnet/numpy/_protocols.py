@@ -9,7 +9,7 @@ from typing import Any
 import numpy as onp
 
 from ..numpy_dispatch_protocol import _NUMPY_ARRAY_FUNCTION_LIST, _NUMPY_ARRAY_UFUNC_LIST
-from ..util import check_ufunc_options
+from ..util import _check_ufunc_options
 from ._operands import Array
 from ._products import EINSUM_OPTIONS, einsum
 from .fallback import on_host
@@ -33,7 +33,7 @@ def _counterparts() -> dict[Any, Any]:
 def _needs_numpy(ufunc: Any, keywords: dict[str, Any]) -> bool:
     """Ours write only to `mx.np` arrays, and take the other options only at their defaults."""
     try:
-        check_ufunc_options(ufunc.__name__, {k: v for k, v in keywords.items() if k != "out"})
+        _check_ufunc_options(ufunc.__name__, {k: v for k, v in keywords.items() if k != "out"})
     except (TypeError, NotImplementedError):
         return True
     return isinstance(keywords.get("out"), onp.ndarray)

@@ -7,7 +7,7 @@ import numpy as onp
 from .. import _core
 from .._core import ArrayBase
 from .._operators import Function
-from ..util import check_ufunc_options
+from ..util import _check_ufunc_options
 from . import _internal as npi
 from ._constants import exact
 from ._operands import NUMBERS, Array, fits_a_setting, is_array, is_integer
@@ -36,7 +36,7 @@ def unary(name: str, stem: str | None = None) -> Function:
 
     def function(x: Any, out: Array = None, **kwargs: Any) -> Any:
         if kwargs:
-            check_ufunc_options(name, kwargs)
+            _check_ufunc_options(name, kwargs)
         if not isinstance(x, ArrayBase) and isinstance(x, NUMBERS):  # The first test is faster.
             return on_numbers(name, out, x)
         if out is None:
@@ -60,7 +60,7 @@ def binary(name: str, stem: str | None = None, reflected: str | None = None) -> 
 
     def function(x1: Any, x2: Any, out: Array = None, **kwargs: Any) -> Any:
         if kwargs:
-            check_ufunc_options(name, kwargs)
+            _check_ufunc_options(name, kwargs)
         if not isinstance(x2, ArrayBase) and isinstance(x2, NUMBERS):
             if not isinstance(x1, ArrayBase) and isinstance(x1, NUMBERS):
                 return on_numbers(name, out, x1, x2)

@@ -55,7 +55,7 @@ class Symbol:
     """One or more outputs of a graph. Arithmetic between symbols does not broadcast."""
 
     __slots__ = ("__weakref__", "_c_handle", "_presets", "handle")
-    _presets: dict[str, Any]  # Only on what `executor.preset` was given.
+    _presets: dict[str, Any]  # Only on what `executor._set_presets` was given.
     __array_priority__ = 1000.0  # NumPy leaves `number * symbol` to this class.
 
     if TYPE_CHECKING:
@@ -381,7 +381,7 @@ class Symbol:
         regions = delegated(self, backend, kwargs)
         if regions is self:
             return type(self)(_core.partition(self.handle, backend))
-        executor.preset(regions, self, args, aux)
+        executor._set_presets(regions, self, args, aux)
         return regions
 
     bind = executor.bind

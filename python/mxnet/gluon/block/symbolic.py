@@ -12,7 +12,7 @@ import numpy as np
 from ... import _core, _flavors, symbol
 from ...base import FilePath, is_16_bit_float
 from ...context import Context
-from ...executor import declared_storage
+from ...executor import _declared_storage
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...util import is_np_shape, np_shape
@@ -45,7 +45,7 @@ class SymbolBlock(HybridBlock):
     def _declare_parameters(self) -> None:
         inputs, output = self._cached_graph
         input_names = {var.name for var in inputs}
-        if sparse := sorted(declared_storage(output).keys() - input_names):
+        if sparse := sorted(_declared_storage(output).keys() - input_names):
             raise AssertionError(f"a SymbolBlock cannot have sparse parameters, such as {sparse}")
         argument_types, _, state_types = output.infer_type_partial()
         for names, dtypes, grad_req in (
