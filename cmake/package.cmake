@@ -1,4 +1,4 @@
-# What C and C++ programs need beside libmxnet.so: headers, and the files by which builds find it.
+# What programs need beside the binaries: headers, the files by which builds find them, type stubs.
 install(DIRECTORY include/ DESTINATION mxnet/include)
 
 include(CMakePackageConfigHelpers)
@@ -19,4 +19,13 @@ if(NOT SENNIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_custom_target(cpp_operators ALL DEPENDS ${cpp_operators})
   add_dependencies(package_binaries cpp_operators)
   install(FILES ${cpp_operators} DESTINATION mxnet/include/mxnet-cpp)
+
+  # Only for wheels: in a developer's tree they would hide the sources from mypy.
+  if(SKBUILD_STATE STREQUAL wheel AND TARGET _core)
+    add_custom_target(stubs ALL DEPENDS _core
+      COMMAND ${CMAKE_COMMAND} -E rm -rf stubs
+      COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/cmake/generate_stubs.py
+              ${SENNIT_PACKAGE_DIR} stubs)
+    install(DIRECTORY ${CMAKE_BINARY_DIR}/stubs/ DESTINATION mxnet)
+  endif()
 endif()

@@ -1,10 +1,13 @@
 """The extension, which python/native defines."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
+from ._operator_methods import ArrayMethods
 from .context import Context
 from .ndarray import NDArray
+
+_Array = TypeVar("_Array")
 
 version: str
 bare_annotations: list[str]
@@ -13,7 +16,7 @@ class MXNetError(RuntimeError): ...
 class MXNetIndexError(MXNetError, IndexError): ...
 class MXNetValueError(MXNetError, ValueError): ...
 
-class ArrayBase:
+class ArrayBase(ArrayMethods):
     shape: tuple[int, ...]
     ndim: int
     size: int
@@ -23,10 +26,13 @@ class ArrayBase:
     grad: Any
     _fresh_grad: bool
     _handle: int
-    def __add__(self, other: Any) -> NDArray: ...
+    def __add__(self: _Array, other: Any) -> _Array: ...
     __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
-    __iadd__ = __isub__ = __imul__ = __add__
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __imod__ = __add__
     __mod__ = __rmod__ = __pow__ = __rpow__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+    def __eq__(self, other: object) -> Any: ...
+    def __ne__(self, other: object) -> Any: ...
+    def __hash__(self) -> int: ...
 
 class Attribute:
     name: str
@@ -40,6 +46,7 @@ class Operator:
     doc: str
     is_variadic: bool
     is_driven: bool
+    has_one_output: bool
     num_bodies: int
     inputs: list[str]
     attributes: list[Attribute]

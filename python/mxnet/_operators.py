@@ -183,6 +183,10 @@ def populate(
     fill(_operators_by_name())
 
 
+def populated_modules() -> list[str]:
+    return list(_fillers)
+
+
 def add_late(names: list[str]) -> None:
     """Gives functions to operators that have joined the registry since the package was imported."""
     known = _operators_by_name()

@@ -341,6 +341,9 @@ void BindOperators(nb::module_& m) {
       .def_ro("is_variadic", &Operator::is_variadic)
       .def_ro("num_bodies", &Operator::num_bodies)
       .def_prop_ro("is_driven", [](const Operator& op) { return op.drive != nullptr; })
+      .def_prop_ro(
+          "has_one_output",
+          [](const Operator& op) { return !op.count_visible_outputs && op.outputs.size() == 1; })
       .def_prop_ro("inputs",
                    [](const Operator& op) {
                      std::vector<std::string_view> names;

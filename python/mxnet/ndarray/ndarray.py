@@ -44,7 +44,7 @@ class NDArray(_core.ArrayBase):
 
     if TYPE_CHECKING:
 
-        def __getattr__(self, name: str) -> _operators.Function: ...
+        def __getattr__(self, name: str) -> Any: ...
 
     def __init__(self, handle: Any, writable: bool = True) -> None:
         """Another object for an array, or the owner of a handle from a callback or the C API.

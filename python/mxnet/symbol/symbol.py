@@ -23,6 +23,11 @@ from ..base import (
 from ..context import Context, current_context
 from . import _internal, op
 
+if TYPE_CHECKING:
+    from .._operator_methods import SymbolMethods as _Methods
+else:
+    _Methods = object
+
 # For the arguments, the outputs and the auxiliary states.
 Inferred = tuple[Any, Any, Any]
 __getattr__ = found_in_package(__name__)
@@ -51,7 +56,7 @@ def _needs_values(name: str) -> Callable[..., Any]:
     return method
 
 
-class Symbol:
+class Symbol(_Methods):
     """One or more outputs of a graph. Arithmetic between symbols does not broadcast."""
 
     __slots__ = ("__weakref__", "_c_handle", "_presets", "handle")
