@@ -78,6 +78,7 @@ if(SENNIT_BUILD_PYTHON AND extension_sources)
   target_link_libraries(_core PRIVATE mxnet)
   sennit_ship(_core)
   sennit_ship_python_licenses(nanobind)
+  sennit_ship_license_text(nanobind cmake/licenses/robin_map.txt)
 endif()
 
 include(cmake/package.cmake)

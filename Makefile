@@ -30,6 +30,7 @@ SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinat
 .PHONY: clients onnx distributed bench-distributed lint format wheel data
 .PHONY: sanitize-predictors small small-aarch64
 .PHONY: site bindings test-bindings bench-bindings
+.PHONY: dist test-installs test-versions test-fresh-debian
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja $(VENV)/dev.installed
@@ -141,8 +142,23 @@ site: all
 	$(BIN)/python -m pip install --quiet --group site
 	$(BIN)/python -B tools/site/build.py $(BUILD)/site
 
-wheel: $(VENV)/dev.installed
-	$(BIN)/python -m pip wheel --no-deps --wheel-dir dist .
+wheel: $(VENV)/release.installed
+	rm -rf $(BUILD)/unrepaired
+	$(BIN)/python -m build --wheel --outdir $(BUILD)/unrepaired
+	PATH=$(BIN):$$PATH python tools/repair_wheel.py $(BUILD)/unrepaired/*.whl dist
+
+dist: wheel
+	$(BIN)/python -m build --sdist --outdir dist
+	$(BIN)/twine check --strict dist/*
+
+test-installs: dist data $(VENV)/lint.installed
+	$(BIN)/python -m pytest tests/packaging/test_installs.py $(ARGS)
+
+test-versions: $(VENV)/dev.installed
+	$(BIN)/python -m pytest tests/packaging/test_versions.py $(ARGS)
+
+test-fresh-debian:
+	sh tools/check_fresh_debian.sh $(BUILD)/debian $(ARGS)
 
 data:
 	@sh tools/fetch_fashion_mnist.sh
@@ -165,8 +181,8 @@ $(VENV)/dev.installed: pyproject.toml
 	echo "$(CURDIR)/python" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/sennit.pth"
 	touch $@
 
-$(VENV)/lint.installed: $(VENV)/dev.installed
-	$(BIN)/python -m pip install --quiet --group lint
+$(VENV)/lint.installed $(VENV)/release.installed: $(VENV)/%.installed: $(VENV)/dev.installed
+	$(BIN)/python -m pip install --quiet --group $*
 	touch $@
 
 $(ORACLE)/oracle.installed: pyproject.toml

@@ -46,6 +46,11 @@ function(sennit_ship_licenses name)
   message(WARNING "Found no licence of ${name} in ${ARGN}. Do not distribute this build.")
 endfunction()
 
+# A text that the library's own package refers to, but does not list among its licences.
+function(sennit_ship_license_text name path)
+  install(FILES ${path} DESTINATION mxnet/lib/licenses/${name} OPTIONAL)
+endfunction()
+
 # The folder of an installed Python package, found without importing it.
 function(sennit_python_package_dir package result)
   execute_process(
