@@ -36,7 +36,7 @@ test: $(ARCHIVE)
 	mkdir -p $(OUT)/repository/src/contrib && : > $(OUT)/repository/src/contrib/PACKAGES
 	echo 'options(repos = c(CRAN = "file://$(OUT)/repository"))' > $(OUT)/repository/Rprofile
 	cd $(OUT) && R_PROFILE_USER=$(OUT)/repository/Rprofile _R_CHECK_TESTS_NLINES_=0 \
-	  R CMD check --no-manual $(ARCHIVE)
+	  R CMD check --no-manual --install-args=--no-byte-compile $(ARCHIVE)
 	grep -qx 'Status: OK' $(OUT)/mxnet.Rcheck/00check.log
 
 lint: formatter toolchain

@@ -34,7 +34,7 @@ is_operand <- function(x) {
 
 # Results have their operands' type, so those of integers would be cut short where R's are not.
 is_integral <- function(x) {
-  is.mx.ndarray(x) && !grepl("float", mx.nd.dtype(x), fixed = TRUE)
+  is.mx.ndarray(x) && !mx.nd.dtype(x) %in% floating_dtypes
 }
 
 refuse_integral <- function(x, what) {

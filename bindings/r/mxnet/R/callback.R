@@ -51,7 +51,7 @@ mx.callback.log.speedometer <- function(batch.size, frequency = 50) {
 }
 
 mx.callback.save.checkpoint <- function(prefix, period = 1) {
-  force(prefix)
+  as_string(prefix)
   as_count(period)
   function(iteration, nbatch, env, verbose = TRUE) {
     if (iteration %% period == 0) {

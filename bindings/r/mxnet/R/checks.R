@@ -30,6 +30,20 @@ as_number <- function(value, what = deparse(substitute(value))) {
   value
 }
 
+as_string <- function(value, what = deparse(substitute(value))) {
+  if (!is.character(value) || length(value) != 1L || is.na(value)) {
+    fail(what, " must be one string")
+  }
+  value
+}
+
+as_function <- function(value, what = deparse(substitute(value))) {
+  if (!is.function(value)) {
+    fail(what, " must be a function")
+  }
+  value
+}
+
 are_whole <- function(values, least) {
   is.numeric(values) &&
     !anyNA(values) &&

@@ -21,11 +21,11 @@ is.mx.context <- function(x) {
   inherits(x, "MXContext")
 }
 
-defaults <- new.env()
+defaults <- list2env(list(ctx = new_context("cpu", 0L)))
 
 mx.ctx.default <- function(new = NULL) {
   if (is.null(new)) {
-    return(defaults$ctx %||% mx.cpu())
+    return(defaults$ctx)
   }
   invisible(defaults$ctx <- as_context(new))
 }
@@ -45,8 +45,8 @@ as_context <- function(ctx) {
 
 # As the glue takes a device.
 device_numbers <- function(ctx) {
-  ctx <- as_context(ctx)
-  c(as_count(ctx$device_typeid), as_count(ctx$device_id, least = 0))
+  ctx <- unclass(as_context(ctx))
+  as.integer(c(ctx$device_typeid, ctx$device_id))[1:2]
 }
 
 format.MXContext <- function(x, ...) {

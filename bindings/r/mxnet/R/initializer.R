@@ -48,6 +48,7 @@ mx.init.Xavier <- function(rnd_type = "uniform", factor_type = "avg", magnitude 
 }
 
 mx.init.create <- function(initializer, shape.array, ctx = NULL, skip.unknown = TRUE) {
+  as_function(initializer)
   shapes <- as_shapes(shape.array)
   arrays <- Map(
     function(name, shape) initializer(name, shape, ctx, skip.unknown),

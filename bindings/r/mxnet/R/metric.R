@@ -12,7 +12,9 @@ new_metric <- function(name, feval, finish = identity) {
 }
 
 mx.metric.custom <- function(name, feval) {
-  new_metric(name, match.fun(feval))
+  as_string(name)
+  as_function(feval)
+  new_metric(name, feval)
 }
 
 # `measure` gets two vectors of one length.

@@ -9,6 +9,10 @@ new_model <- function(symbol, arg.params, aux.params) {
 
 # The parameters under the names that they have in a file.
 stored_params <- function(model) {
+  if (!is.list(model) || !is.mx.symbol(model$symbol)) {
+    fail("model must be a list with a symbol, arg.params and aux.params")
+  }
+  .Call(C_handle_check, model$symbol, "MXSymbol") # Before any file is replaced.
   prefixed <- function(params, prefix) {
     check_names(params, "parameters")
     structure(as.list(params), names = sprintf("%s:%s", prefix, names(params)))
@@ -23,22 +27,26 @@ model_from_file <- function(symbol, file) {
   new_model(symbol, params[!is_aux], params[is_aux])
 }
 
+symbol_file <- function(prefix) {
+  paste0(as_string(prefix), "-symbol.json")
+}
+
 params_file <- function(prefix, iteration) {
-  sprintf("%s-%04d.params", prefix, as_count(iteration, least = 0))
+  sprintf("%s-%04d.params", as_string(prefix), as_count(iteration, least = 0))
 }
 
 mx.model.save <- function(model, prefix, iteration) {
-  .Call(C_handle_check, model$symbol, "MXSymbol") # Before any file is replaced.
   mx.nd.save(stored_params(model), params_file(prefix, iteration))
-  mx.symbol.save(model$symbol, paste0(prefix, "-symbol.json"))
+  mx.symbol.save(model$symbol, symbol_file(prefix))
 }
 
 mx.model.load <- function(prefix, iteration) {
-  model_from_file(mx.symbol.load(paste0(prefix, "-symbol.json")), params_file(prefix, iteration))
+  model_from_file(mx.symbol.load(symbol_file(prefix)), params_file(prefix, iteration))
 }
 
 mx.serialize <- function(model) {
-  list(symbol = .Call(C_symbol_to_json, model$symbol), params = params_bytes(stored_params(model)))
+  params <- params_bytes(stored_params(model))
+  list(symbol = model$symbol$as.json(), params = params)
 }
 
 mx.unserialize <- function(model) {

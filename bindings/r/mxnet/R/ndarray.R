@@ -6,6 +6,7 @@ dtypes <- c(
   "float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool", "int16", "uint16",
   "uint32", "uint64", "bfloat16"
 )
+floating_dtypes <- grep("float", dtypes, value = TRUE)
 
 is.mx.ndarray <- function(x) {
   inherits(x, "MXNDArray")
@@ -16,7 +17,7 @@ check_representable <- function(values, dtype) {
   if (anyNA(values) && !all(is.nan(values[is.na(values)]))) {
     fail("the array has NA at element ", which(is.na(values) & !is.nan(values))[1L])
   }
-  if (grepl("float", dtype, fixed = TRUE)) {
+  if (dtype %in% floating_dtypes) {
     return()
   }
   bits <- if (dtype == "bool") 1 else as.double(sub("u?int", "", dtype))

@@ -11,8 +11,8 @@ new_optimizer <- function(
   clip_gradient,
   lr_scheduler = NULL
 ) {
-  if (!is.null(lr_scheduler) && !is.function(lr_scheduler)) {
-    fail("lr_scheduler must be a function")
+  if (!is.null(lr_scheduler)) {
+    as_function(lr_scheduler)
   }
   settings <- list(
     lr = as_number(learning.rate),

@@ -36,6 +36,13 @@ validation_iterator <- function(eval.data, batch_size, array.layout) {
   training_iterator(eval.data$data, eval.data$label, batch_size, array.layout, FALSE)
 }
 
+check_metric <- function(eval.metric, eval.data) {
+  is_needed <- !is.null(eval.metric) || !is.null(eval.data)
+  if (is_needed && !all(c("init", "update", "get") %in% names(eval.metric))) {
+    fail("eval.metric must be a metric, such as mx.metric.accuracy")
+  }
+}
+
 training_optimizer <- function(optimizer, batch_size, ...) {
   if (!is.character(optimizer)) {
     refuse_dots(...)
@@ -54,8 +61,8 @@ fill_params <- function(exec, field, names, given, initializer) {
 }
 
 # Older callbacks have no argument `verbose`.
-run_callback <- function(callback, iteration, nbatch, env, verbose) {
-  for (each in as_list(callback)) {
+run_callbacks <- function(callbacks, iteration, nbatch, env, verbose) {
+  for (each in callbacks) {
     takes_verbose <- length(formals(each)) > 3L || "..." %in% names(formals(each))
     result <- if (takes_verbose) {
       each(iteration, nbatch, env, verbose)
@@ -114,6 +121,8 @@ train <- function(
   batch.end.callback,
   verbose
 ) {
+  after_batch <- lapply(as_list(batch.end.callback), as_function, "batch.end.callback")
+  after_round <- lapply(as_list(epoch.end.callback), as_function, "epoch.end.callback")
   weights <- job$exec$ref.arg.arrays
   gradients <- job$exec$ref.grad.arrays
   updater <- mx.opt.get.updater(optimizer, weights)
@@ -130,14 +139,14 @@ train <- function(
       mx.exec.backward(job$exec)
       updater(weights, gradients)
       env$train.metric <- state
-      run_callback(batch.end.callback, iteration, nbatch, env, verbose)
+      run_callbacks(after_batch, iteration, nbatch, env, verbose)
     })
     report(iteration, "Train", env$train.metric)
     if (!is.null(eval.data)) {
       env$eval.metric <- run_round(job, eval.data, FALSE)
       report(iteration, "Validation", env$eval.metric)
     }
-    run_callback(epoch.end.callback, iteration, 0L, env, verbose)
+    run_callbacks(after_round, iteration, 0L, env, verbose)
     if (env$is_stopped) {
       break
     }
@@ -174,9 +183,7 @@ mx.model.FeedForward.create <- function(
   as_choice(kvstore, c("local", "device"))
   as_flag(metric_cpu)
   rounds <- as_count(begin.round, least = 0):as_count(num.round, least = begin.round)
-  if (!is.null(eval.data) && is.null(eval.metric)) {
-    fail("eval.data needs an eval.metric")
-  }
+  check_metric(eval.metric, eval.data)
   names <- arguments(symbol)
   inputs <- input.names %||% grep("data$", names, value = TRUE)
   labels <- output.names %||% label_names(symbol)
