@@ -12,7 +12,7 @@ from ._core import call_as_custom_operator, detach, record_function, wants_gradi
 from .base import MXNetError
 from .context import Context
 from .ndarray import NDArray
-from .ndarray.creation import zeros_as_given
+from .ndarray._creation import zeros_as_given
 from .util import is_np_shape
 
 registered: dict[str, type] = {}

@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 
 from ._scope import Innermost, Scoped, ScopeStack
 
+__all__ = ["AttrScope"]
+
 
 class AttrScope(metaclass=Scoped):
     """In a `with` block, gives its annotations, and those of outer blocks, to each new symbol."""

@@ -16,6 +16,8 @@ from .ndarray.ndarray import _STORAGE_TYPE_ID_TO_STR
 if TYPE_CHECKING:
     from .symbol import Symbol
 
+__all__ = ["Executor"]
+
 Arrays = Sequence[NDArray] | Mapping[str, NDArray]
 Groups = Mapping[str, Context]
 Requests = str | Sequence[str] | Mapping[str, str]

@@ -10,7 +10,7 @@ from typing import Any
 from . import _replicas
 from .context import Context
 from .executor import Executor
-from .io.batch import describe
+from .io._batch import describe
 from .ndarray import NDArray
 from .symbol import Symbol
 

@@ -9,7 +9,7 @@ from typing import Any
 from .. import ndarray
 from ..io import DataDesc, DataIter
 from ..ndarray import NDArray
-from ..ndarray.creation import zeros_as_given
+from ..ndarray._creation import zeros_as_given
 
 __all__ = ["DataLoaderIter"]
 

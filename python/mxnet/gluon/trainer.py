@@ -16,7 +16,7 @@ from ..kvstore import KVStore, KVStoreBase
 from ..kvstore.base import IN_PROCESS_STORES, Transfer
 from ..kvstore.kvstore import compress_gradients
 from ..ndarray import NDArray
-from ..ndarray.creation import zeros_as_given
+from ..ndarray._creation import zeros_as_given
 from .parameter import Parameter, ParameterDict
 
 __all__ = ["Trainer"]

@@ -1,8 +1,8 @@
 """The path under which MXNet defines these classes, and which its pickles name."""
 
-from .array_iter import NDArrayIter
-from .batch import DataBatch, DataDesc, DataIter
-from .native import (
+from ._array_iter import NDArrayIter
+from ._batch import DataBatch, DataDesc, DataIter
+from ._native import (
     CSVIter,
     ImageDetRecordIter,
     ImageRecordInt8Iter,
@@ -14,7 +14,7 @@ from .native import (
     MNISTIter,
     MXDataIter,
 )
-from .wrappers import PrefetchingIter, ResizeIter
+from ._wrappers import PrefetchingIter, ResizeIter
 
 __all__ = [
     "CSVIter",

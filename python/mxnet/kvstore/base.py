@@ -8,6 +8,8 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 from .. import _core, autograd, ndarray
 from ..base import FilePath, _as_list
 
+__all__ = ["KVStoreBase", "TestStore", "create"]
+
 _Class = TypeVar("_Class", bound=type)
 
 IN_PROCESS_STORES = tuple(name for name in _core.Store.types() if not name.startswith("dist"))
@@ -122,7 +124,7 @@ def create(name: str = "local") -> Any:
     "dist_sync" and "dist_device_sync" sum over the ranks of a job too. With "dist_async", ranks
     update the values without waiting for each other.
     """
-    from .dist import AsyncStore, SyncStore
+    from ._dist import AsyncStore, SyncStore
     from .kvstore import KVStore
 
     if not isinstance(name, str):

@@ -13,6 +13,8 @@ from ..base import FilePath, _as_list, integer_types, write_atomically
 from ..ndarray import NDArray
 from .base import KVStoreBase, Transfer
 
+__all__ = ["KVStore"]
+
 _Key = int | str
 
 

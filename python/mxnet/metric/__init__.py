@@ -5,7 +5,7 @@ with `reset`. `create` makes one by name, such as "acc".
 """
 
 from .. import ndarray as ndarray  # Clients reach it as `mxnet.metric.ndarray`.
-from .base import (
+from ._base import (
     Caffe,
     CompositeEvalMetric,
     CustomMetric,
@@ -18,10 +18,10 @@ from .base import (
     np,
     register,
 )
-from .classification import F1, MCC, PCC, Accuracy, TopKAccuracy
-from .classification import _BinaryClassificationMetrics as _BinaryClassificationMetrics
-from .likelihood import CrossEntropy, NegativeLogLikelihood, Perplexity
-from .regression import MAE, MSE, RMSE, PearsonCorrelation
+from ._classification import F1, MCC, PCC, Accuracy, TopKAccuracy
+from ._classification import _BinaryClassificationMetrics as _BinaryClassificationMetrics
+from ._likelihood import CrossEntropy, NegativeLogLikelihood, Perplexity
+from ._regression import MAE, MSE, RMSE, PearsonCorrelation
 
 __all__ = [
     "F1",

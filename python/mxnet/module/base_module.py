@@ -15,10 +15,12 @@ from .. import metric, ndarray
 from ..base import FilePath
 from ..initializer import Uniform
 from ..io import DataBatch, DataDesc
-from ..io.batch import describe
+from ..io._batch import describe
 from ..model import BatchEndParam, _read_params, _write_params
 from ..ndarray import NDArray
 from ..symbol import Symbol
+
+__all__ = ["BaseModule"]
 
 Values = Mapping[str, NDArray] | None
 

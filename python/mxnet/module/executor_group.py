@@ -13,7 +13,7 @@ from ..context import Context, cpu
 from ..executor import Executor, Requests
 from ..executor_manager import _split_input_slice
 from ..io import DataDesc
-from ..io.batch import describe, samples
+from ..io._batch import describe, samples
 from ..ndarray import NDArray
 from ..symbol import Symbol
 

@@ -38,6 +38,8 @@ from .base_module import (
 )
 from .executor_group import DataParallelExecutorGroup
 
+__all__ = ["Module"]
+
 DEFAULT_CONTEXT = cpu()
 
 

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from ..base import _DTYPE_MX_TO_NP, _DTYPE_NP_TO_MX
 from . import _internal, contrib, image, linalg, op, random, sparse
+from ._arithmetic import *  # noqa: F403
+from ._cached_op import CachedOp
+from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
+from ._dlpack import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
 from ._image_files import imdecode
 from ._index_helpers import (
     get_indexing_dispatch_code,
     get_oshape_of_gather_nd_op,
     indexing_key_expand_implicit_axes,
 )
-from .arithmetic import *  # noqa: F403
-from .cached_op import CachedOp
-from .creation import arange, array, empty, eye, full, linspace, ones, zeros
-from .dlpack import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
-from .manipulation import concatenate, histogram, moveaxis, onehot_encode, split_v2
+from ._manipulation import concatenate, histogram, moveaxis, onehot_encode, split_v2
 from .ndarray import NDArray, waitall
 from .op import *  # noqa: F403
 from .utils import load, load_frombuffer, save

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .indexing import _expanded, _is_array
+from ._indexing import _expanded, _is_array
 
 _BASIC, _ADVANCED = 0, 1
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _core, autograd
 from ..base import DTYPES, NotSupportedForSparseNDArray, dtype_flag, numeric_types
-from . import _internal, arithmetic, creation, op
+from . import _arithmetic, _creation, _internal, op
 from .ndarray import NDArray
 
 _Binary = Callable[[Any, Any], Any]
@@ -36,10 +36,10 @@ def _in_place(on_alike: Callable[..., Any], otherwise: _Binary) -> _Binary:
     return _function(lambda lhs, rhs: on_alike(lhs, rhs, out=lhs), otherwise)
 
 
-add = _function(op.elemwise_add, arithmetic.add)
-subtract = _function(op.elemwise_sub, arithmetic.subtract)
-multiply = _function(op.elemwise_mul, arithmetic.multiply)
-divide = _function(op.elemwise_div, arithmetic.divide)
+add = _function(op.elemwise_add, _arithmetic.add)
+subtract = _function(op.elemwise_sub, _arithmetic.subtract)
+multiply = _function(op.elemwise_mul, _arithmetic.multiply)
+divide = _function(op.elemwise_div, _arithmetic.divide)
 
 
 def _is_everything(key: Any) -> bool:
@@ -70,9 +70,9 @@ class BaseSparseNDArray(NDArray):
         if not _is_everything(key):
             raise ValueError(f"a {self.stype} array can be assigned to only as a whole, by [:]")
         if isinstance(value, numeric_types) and value == 0:
-            value = creation.zeros(self.shape, self.context, self.dtype, self.stype)
+            value = _creation.zeros(self.shape, self.context, self.dtype, self.stype)
         elif not _are_alike(self, value):
-            dense = creation.empty(self.shape, self.context, self.dtype)
+            dense = _creation.empty(self.shape, self.context, self.dtype)
             dense[:] = value
             value = dense
         value.copyto(self)

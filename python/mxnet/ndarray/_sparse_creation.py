@@ -7,8 +7,8 @@ import numpy as np
 from .. import _core, autograd
 from ..base import MXNetError, integer_types
 from ..context import Context
-from . import creation
-from .creation import is_scipy_sparse
+from . import _creation
+from ._creation import is_scipy_sparse
 from .ndarray import NDArray
 
 
@@ -16,12 +16,12 @@ def zeros(
     stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None, **kwargs: Any
 ) -> NDArray:
     """An array that stores nothing."""
-    return creation.zeros(shape, ctx, dtype, stype, **kwargs)
+    return _creation.zeros(shape, ctx, dtype, stype, **kwargs)
 
 
 def empty(stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
     """The same as `zeros`."""
-    return creation.empty(shape, ctx, dtype, stype)
+    return _creation.empty(shape, ctx, dtype, stype)
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
@@ -30,12 +30,12 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
         return csr_matrix(source_array, None, ctx, dtype)
     if getattr(source_array, "stype", "default") == "default":
         raise ValueError("the source must be sparse; tostype converts a dense array")
-    return creation.array(source_array, ctx, dtype)
+    return _creation.array(source_array, ctx, dtype)
 
 
 def _dense(source: Any, ctx: Context | None, dtype: Any) -> NDArray:
     with autograd.pause():
-        return creation.array(
+        return _creation.array(
             source, ctx, getattr(source, "dtype", None) if dtype is None else dtype
         )
 
@@ -62,7 +62,7 @@ def _require_shape(found: Any, shape: Any) -> None:
 
 def _from_parts(shape: Any, values: NDArray, indices: Any, offsets: Any = None) -> NDArray:
     def placed(part: Any) -> NDArray | None:
-        return None if part is None else creation.array(part, values.context, np.int64)
+        return None if part is None else _creation.array(part, values.context, np.int64)
 
     return _core.sparse_array(shape, values, placed(indices), placed(offsets))
 

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core, _operators, autograd
 from ..base import DTYPES, MXNetError, dtype_flag, found_in_package
 from ..context import Context
-from . import _internal, indexing, op
+from . import _indexing, _internal, op
 
 # The numbers in files and in `__storage_type__`.
 _STORAGE_TYPE_STR_TO_ID = {"undefined": -1, "default": 0, "row_sparse": 1, "csr": 2}
@@ -123,12 +123,12 @@ class NDArray(_core.ArrayBase):
 
     def __getitem__(self, key: Any) -> "NDArray":
         """Indexes as NumPy does. A contiguous part shares the array's memory; others are copies."""
-        return indexing.read(self, key, not _core.is_np_shape())
+        return _indexing.read(self, key, not _core.is_np_shape())
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        indexing.write(self, key, value, not _core.is_np_shape())
+        _indexing.write(self, key, value, not _core.is_np_shape())
 
-    _basic_indexing_slice_is_contiguous = staticmethod(indexing.selects_a_view)
+    _basic_indexing_slice_is_contiguous = staticmethod(_indexing.selects_a_view)
 
     def wait_to_read(self) -> None:
         """Waits until the values have been computed."""
@@ -250,7 +250,7 @@ class NDArray(_core.ArrayBase):
 
         It is stored like the array, unless `stype` is given.
         """
-        if is_sparse_type(stype := stype or self.stype):
+        if _is_sparse_type(stype := stype or self.stype):
             empty = _core.sparse_zeros(stype, self.shape, self.dtype, self.context)
             _core.attach_gradient(self, empty, grad_req)
             return
@@ -303,7 +303,7 @@ class _ReadOnlyArray(NDArray):
     __iadd__ = __isub__ = __imul__ = __itruediv__ = __imod__ = __setitem__
 
 
-def is_sparse_type(stype: str | None) -> bool:
+def _is_sparse_type(stype: str | None) -> bool:
     """Refuses what is no storage type. None means "default"."""
     if stype not in (None, "default", "row_sparse", "csr"):
         raise ValueError(f"{stype!r} is no storage type; choose from default, row_sparse and csr")

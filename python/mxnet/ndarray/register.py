@@ -4,6 +4,8 @@ from typing import Any
 
 from .. import _core, _operators
 
+__all__: list[str] = []
+
 
 def _make(operator: _core.Operator, name: str) -> _operators.Function:
     call = operator.on_arrays

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as onp
 
 from .. import _core
-from ..ndarray import NDArray, indexing
+from ..ndarray import NDArray, _indexing
 from . import _internal as npi
 from ._operands import Array, fits_a_setting
 
@@ -54,7 +54,7 @@ def read(self: Array, key: Any) -> Array:
     """Indexes as NumPy does. A contiguous part shares the array's memory; others are copies."""
     if type(key) is not int:
         self, key = _without_masks(self, key)
-    return indexing.read(self, key, keeps_an_axis=False)
+    return _indexing.read(self, key, keeps_an_axis=False)
 
 
 def write(self: Array, key: Any, value: Any) -> None:
@@ -65,8 +65,8 @@ def write(self: Array, key: Any, value: Any) -> None:
         return
     target, key = _without_masks(self, key)
     if target is self:
-        indexing.write(self, key, value, keeps_an_axis=False)
+        _indexing.write(self, key, value, keeps_an_axis=False)
     else:  # Autograd must see the array itself change, not a view of it.
         changed = target.copy()
-        indexing.write(changed, key, value, keeps_an_axis=False)
+        _indexing.write(changed, key, value, keeps_an_axis=False)
         _core.copy_into(_core.view(changed, self.shape, 0), self)

@@ -6,6 +6,7 @@ Each also takes the keywords of `Optimizer`, such as `learning_rate`, `wd` and `
 
 from . import contrib, optimizer
 from ._states import allow_in_states
+from ._updater import Updater, get_updater
 from .optimizer import (
     DCASGD,
     FTML,
@@ -30,7 +31,6 @@ from .optimizer import (
     create,
     register,
 )
-from .updater import Updater, get_updater
 
 __all__ = [
     "DCASGD",

@@ -11,7 +11,7 @@ import numpy as np
 from .. import ndarray, registry
 from ..base import is_16_bit_float
 from ..ndarray import NDArray
-from ..ndarray.creation import zeros_as_given
+from ..ndarray._creation import zeros_as_given
 
 if TYPE_CHECKING:
     from ..gluon.parameter import Parameter

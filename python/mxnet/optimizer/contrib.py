@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import ndarray
 from ..ndarray import NDArray
-from ..ndarray.creation import zeros_as_given
+from ..ndarray._creation import zeros_as_given
 from .optimizer import Optimizer, register
 
 __all__ = ["GroupAdaGrad"]

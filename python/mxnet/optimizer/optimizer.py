@@ -6,7 +6,7 @@ from .. import ndarray
 from ._adaptive import FTML, LAMB, AdaDelta, AdaGrad, Adam, Adamax, Ftrl, Nadam, RMSProp
 from ._base import Optimizer, create, register
 from ._descent import DCASGD, LARS, LBSGD, NAG, SGD, SGLD, Signum, Test, ccSGD
-from .updater import Updater, get_updater
+from ._updater import Updater, get_updater
 
 __all__ = [
     "AdaDelta",

@@ -13,7 +13,7 @@ from .. import _core
 from ..base import MXNetError
 from ..contrib.tensorrt import get_use_fp16
 from ..ndarray import NDArray
-from ..ndarray.creation import zeros_as_given
+from ..ndarray._creation import zeros_as_given
 from ..onnx._common import refuse_unless
 from ..symbol._nodes import Node
 from ._backend import Engine, Region

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from . import _internal, contrib, image, linalg, op, random, sparse
-from .creation import (
+from ._creation import (
     Group,
     Variable,
     arange,

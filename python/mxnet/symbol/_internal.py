@@ -9,7 +9,7 @@ populate(__name__)
 
 def _CachedOp(*data: Any, subgraph: str, name: str | None = None) -> Any:
     """The graph in the JSON `subgraph`, on these inputs. Its nodes join the caller's graph."""
-    from .creation import load_json  # That module imports this one.
+    from ._creation import load_json  # That module imports this one.
 
     graph = load_json(subgraph)
     if len(data) != len(inputs := graph.list_inputs()):

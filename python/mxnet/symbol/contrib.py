@@ -3,7 +3,7 @@
 from .._samplers import Samplers
 from .._updates import Updates
 from . import _internal
-from .control_flow import cond, foreach, while_loop  # noqa: F401
+from ._control_flow import cond, foreach, while_loop  # noqa: F401
 from .register import populate
 
 populate(__name__)

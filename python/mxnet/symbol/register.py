@@ -7,6 +7,8 @@ from .. import _core, _operators
 from ..attribute import AttrScope
 from ..name import NameManager
 
+__all__: list[str] = []
+
 
 def _without_symbols(called: str, kwargs: dict[str, Any]) -> dict[str, Any]:
     """MXNet passes over the symbols that are given by name to an operator without inputs."""

@@ -6,7 +6,7 @@ from typing import Any
 from ...base import DTYPES
 from ...context import Context, gpu
 from ...gluon import HybridBlock, SymbolBlock
-from ...gluon.block.symbolic import _block_with_values
+from ...gluon.block._symbolic import _block_with_values
 from ...module import BucketingModule
 from ...ndarray import NDArray
 from ...symbol import Symbol

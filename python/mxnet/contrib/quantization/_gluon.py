@@ -7,7 +7,7 @@ from typing import Any
 from ... import ndarray
 from ...context import Context
 from ...gluon import HybridBlock, SymbolBlock
-from ...gluon.block.symbolic import _block_with_values
+from ...gluon.block._symbolic import _block_with_values
 from ...io import DataBatch
 from ...ndarray import NDArray
 from ...symbol import Symbol

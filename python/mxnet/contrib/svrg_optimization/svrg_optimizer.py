@@ -6,6 +6,8 @@ from typing import Any
 from ...ndarray import NDArray
 from ...optimizer import Optimizer, create, register
 
+__all__: list[str] = []
+
 FULL_SUFFIX = "_full"
 
 

@@ -13,10 +13,10 @@ from typing import Any
 from ... import ndarray, symbol
 from ..block import Block, HybridBlock
 from ..parameter import Parameter, _Init
+from ._norm_layers import BatchNorm, BatchNormReLU, GroupNorm, InstanceNorm, LayerNorm
+from ._norm_layers import _BatchNorm as _BatchNorm
 from .activations import Activation as Activation
 from .activations import _optional_activation
-from .norm_layers import BatchNorm, BatchNormReLU, GroupNorm, InstanceNorm, LayerNorm
-from .norm_layers import _BatchNorm as _BatchNorm
 
 __all__ = [
     "BatchNorm",

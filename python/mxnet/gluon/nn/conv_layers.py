@@ -13,10 +13,7 @@ from typing import Any
 
 from ..block import HybridBlock
 from ..parameter import Parameter, ParameterDict, _Init
-from ._window import _convolution_settings, _describe_convolution, _per_axis, _Size, _weight_shape
-from .activations import Activation as Activation
-from .activations import _optional_activation
-from .pool_layers import (
+from ._pool_layers import (
     AvgPool1D,
     AvgPool2D,
     AvgPool3D,
@@ -30,7 +27,10 @@ from .pool_layers import (
     MaxPool2D,
     MaxPool3D,
 )
-from .pool_layers import _Pooling as _Pooling
+from ._pool_layers import _Pooling as _Pooling
+from ._window import _convolution_settings, _describe_convolution, _per_axis, _Size, _weight_shape
+from .activations import Activation as Activation
+from .activations import _optional_activation
 
 __all__ = [
     "AvgPool1D",

@@ -18,6 +18,16 @@ from ...data import DataLoader
 from ...loss import Loss
 from ...parameter import Parameter, _Contexts, _Init
 from ...trainer import Trainer
+from ._events import (
+    BatchBegin,
+    BatchEnd,
+    EpochBegin,
+    EpochEnd,
+    TrainBegin,
+    TrainEnd,
+    _check_event_handlers,
+    _Handlers,
+)
 from .batch_processor import BatchProcessor
 from .event_handler import (
     CheckpointHandler,
@@ -27,16 +37,6 @@ from .event_handler import (
     MetricHandler,
     StoppingHandler,
     ValidationHandler,
-)
-from .events import (
-    BatchBegin,
-    BatchEnd,
-    EpochBegin,
-    EpochEnd,
-    TrainBegin,
-    TrainEnd,
-    _check_event_handlers,
-    _Handlers,
 )
 from .utils import _check_metrics, _Metrics, _suggest_metric_for_loss
 

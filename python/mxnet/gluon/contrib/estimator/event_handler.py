@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ....metric import EvalMetric, Loss
-from .checkpoints import CheckpointHandler
-from .events import (
+from ._checkpoints import CheckpointHandler
+from ._events import (
     BatchBegin,
     BatchEnd,
     EpochBegin,
@@ -20,7 +20,7 @@ from .events import (
     _completes_period,
     _Handlers,
 )
-from .events import EventHandler as EventHandler
+from ._events import EventHandler as EventHandler
 from .utils import (
     _check_metrics,
     _check_monitor,

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from ... import ndarray
 from ...base import FilePath
 from ..parameter import Parameter, ParameterDict
-from ..parameter.dictionary import _assign, _read_arrays, _without_kinds
-from ..parameter.single import _DEFAULT_INIT, _Contexts, _Init
+from ..parameter._dictionary import _assign, _read_arrays, _without_kinds
+from ..parameter._single import _DEFAULT_INIT, _Contexts, _Init
 from ..utils import HookHandle, _indent
-from .naming import _BlockScope
+from ._naming import _BlockScope
 
 _Self = TypeVar("_Self", bound="Block")
 
@@ -221,13 +221,13 @@ class Block:
 
     def save(self, prefix: FilePath) -> None:
         """Write `prefix-model.params`, and the hybridized parts' graphs to `prefix-model.json`."""
-        from .model_file import save_model
+        from ._model_file import save_model
 
         save_model(self, os.fspath(prefix))
 
     def load(self, prefix: FilePath) -> None:
         """Take the values and graphs that `save` wrote from a network of the same structure."""
-        from .model_file import load_model
+        from ._model_file import load_model
 
         load_model(self, os.fspath(prefix))
 
@@ -236,7 +236,7 @@ class Block:
 
         No part of the network may be hybridized.
         """
-        from .summary import summarize
+        from ._summary import summarize
 
         print(summarize(self, inputs))
 

@@ -15,10 +15,10 @@ from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...util import is_np_array, is_np_shape, np_shape
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
-from ..parameter.single import _first_call_lock
+from ..parameter._single import _first_call_lock
 from ..utils import shape_is_known
-from .base import Block
-from .nesting import _flatten, _regroup_tensors, _same_arguments, _tensors
+from ._base import Block
+from ._nesting import _flatten, _regroup_tensors, _same_arguments, _tensors
 
 _FURTHER_HINTS = ("data_indices", "param_indices", "dedup_subgraph")
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _internal, op
-from .creation import array
+from ._creation import array
 from .ndarray import NDArray
 
 

@@ -13,7 +13,7 @@ from ...base import FilePath, _untagged
 from ...context import Context
 from ...ndarray import NDArray
 from ..utils import _brief_print_list
-from .single import _DEFAULT_INIT, Constant, Parameter, _Contexts, _Init, _same_dtype
+from ._single import _DEFAULT_INIT, Constant, Parameter, _Contexts, _Init, _same_dtype
 
 
 def _read_arrays(filename: FilePath) -> dict[str, NDArray]:

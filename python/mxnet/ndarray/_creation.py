@@ -10,7 +10,7 @@ from .. import _core
 from ..base import BFLOAT16, DTYPES, MXNetError, dtype_flag, host_array, mx_real_t
 from ..context import Context, current_context
 from . import _internal
-from .ndarray import NDArray, is_sparse_type
+from .ndarray import NDArray, _is_sparse_type
 
 
 def is_scipy_sparse(source: Any) -> bool:
@@ -24,7 +24,7 @@ def empty(
 ) -> NDArray:
     """An array whose values are undefined until they are written. A sparse one is 0."""
     dtype, ctx = mx_real_t if dtype is None else dtype, ctx or current_context()
-    if stype is not None and is_sparse_type(stype):
+    if stype is not None and _is_sparse_type(stype):
         return _core.sparse_zeros(stype, shape, dtype, ctx)
     return _core.empty(shape, dtype, ctx)
 
@@ -63,7 +63,7 @@ def zeros(
     **kwargs: Any,
 ) -> NDArray:
     """An array of zeros. Without NumPy shapes, `()` and a size of 0 are unknown, and need `out`."""
-    if stype is not None and is_sparse_type(stype):
+    if stype is not None and _is_sparse_type(stype):
         blank = empty(shape, ctx, dtype, stype)
         return _internal._copy(blank, **kwargs) if kwargs else blank
     return _internal._zeros(shape=shape, ctx=ctx, dtype=dtype, **kwargs)
@@ -73,7 +73,7 @@ def zeros_as_given(
     shape: tuple[int, ...], ctx: Context, dtype: Any, stype: str | None = None
 ) -> NDArray:
     """`zeros`, for the shape of an array or one that was inferred, in which nothing is unknown."""
-    if stype is not None and is_sparse_type(stype):
+    if stype is not None and _is_sparse_type(stype):
         return empty(shape, ctx, dtype, stype)
     return _core.zeros(shape, mx_real_t if dtype is None else dtype, ctx)
 

@@ -7,7 +7,7 @@ from typing import Any
 from .. import _core
 from ..attribute import AttrScope, checked
 from ..base import FilePath, dtype_flag
-from ..ndarray.ndarray import _STORAGE_TYPE_STR_TO_ID, is_sparse_type
+from ..ndarray.ndarray import _STORAGE_TYPE_STR_TO_ID, _is_sparse_type
 from . import _internal
 from .symbol import Symbol
 
@@ -29,7 +29,7 @@ def var(
     for key in kwargs:
         if not (key.startswith("__") and key.endswith("__")):
             raise ValueError(f"the annotation {key} must have the form __{key}__")
-    storage = _STORAGE_TYPE_STR_TO_ID[stype] if stype and is_sparse_type(stype) else 0
+    storage = _STORAGE_TYPE_STR_TO_ID[stype] if stype and _is_sparse_type(stype) else 0
     if isinstance(shape, Iterable):
         shape = tuple(map(int, shape))
     given = {

@@ -17,9 +17,9 @@ from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...util import is_np_shape, np_shape
 from ..parameter import ParameterDict
-from ..parameter.single import _Contexts
-from .hybrid import HybridBlock
-from .nesting import _flatten, _regroup_tensors
+from ..parameter._single import _Contexts
+from ._hybrid import HybridBlock
+from ._nesting import _flatten, _regroup_tensors
 
 
 class SymbolBlock(HybridBlock):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray as HostArray
 
-from .base import (
+from ._base import (
     EvalMetric,
     _checked_average,
     _host_pairs,

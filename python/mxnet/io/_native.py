@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from ..base import MXNetError
 from ..ndarray import NDArray
-from .batch import DataBatch, DataDesc, DataIter
+from ._batch import DataBatch, DataDesc, DataIter
 
 
 class MXDataIter(DataIter):

@@ -6,7 +6,7 @@ from typing import Any
 from .. import _nests
 from ..base import _as_list
 from . import op
-from .creation import zeros_as_given
+from ._creation import zeros_as_given
 from .ndarray import NDArray
 
 

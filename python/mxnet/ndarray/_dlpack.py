@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import _core
-from .creation import array
+from ._creation import array
 from .ndarray import NDArray
 
 

@@ -15,7 +15,7 @@ from ...base import MXNetError, numpy_dtype
 from ...context import Context, cpu, current_context
 from ...initializer import Initializer
 from ...ndarray import NDArray
-from ...ndarray.creation import zeros_as_given
+from ...ndarray._creation import zeros_as_given
 from ...symbol import Symbol
 from ...util import is_np_shape
 from ..utils import shape_is_known

@@ -18,8 +18,8 @@ from typing import Any
 from ... import symbol
 from ...base import write_atomically
 from ..parameter import Parameter
-from .base import Block
-from .hybrid import HybridBlock
+from ._base import Block
+from ._hybrid import HybridBlock
 
 _Entry = dict[str, Any]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray as HostArray
 
-from .base import EvalMetric, _host_pairs, _Names, alias, register
+from ._base import EvalMetric, _host_pairs, _Names, alias, register
 
 _LEAST_PROBABILITY = 1e-10  # Keeps the perplexity finite.
 

@@ -9,7 +9,7 @@ from ...name import NameManager, Prefix
 from ..parameter import ParameterDict
 
 if TYPE_CHECKING:
-    from .base import Block
+    from ._base import Block
 
 
 class _OpenScopes(threading.local):

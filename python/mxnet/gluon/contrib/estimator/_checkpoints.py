@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ....base import FilePath
 from ....metric import EvalMetric
-from .events import BatchEnd, EpochEnd, TrainBegin, _completes_period
+from ._events import BatchEnd, EpochEnd, TrainBegin, _completes_period
 from .utils import _check_monitor, _is_better, _monitored_value, _worst_value
 
 if TYPE_CHECKING:

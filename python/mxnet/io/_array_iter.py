@@ -12,8 +12,8 @@ import numpy as np
 from .. import ndarray
 from ..base import mx_real_t
 from ..ndarray import NDArray
-from ..ndarray.creation import is_scipy_sparse
-from .batch import DataDesc, DataIter, samples
+from ..ndarray._creation import is_scipy_sparse
+from ._batch import DataDesc, DataIter, samples
 
 _Sources = list[tuple[str, Any]]
 _ENDINGS = ("pad", "discard", "roll_over")

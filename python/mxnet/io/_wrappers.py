@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..base import _as_list
-from .batch import DataBatch, DataDesc, DataIter, describe
+from ._batch import DataBatch, DataDesc, DataIter, describe
 
 _Renames = Sequence[Mapping[str, str]] | None
 

@@ -11,9 +11,9 @@ from ...ndarray import NDArray
 from ...symbol import Symbol
 from ..nn import HybridSequential, Sequential
 from ..parameter import Parameter
-from .base import Block
-from .hybrid import HybridBlock
-from .nesting import _tensors
+from ._base import Block
+from ._hybrid import HybridBlock
+from ._nesting import _tensors
 
 _WIDTH = 80
 
