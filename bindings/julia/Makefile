@@ -6,7 +6,7 @@ FATOU := $(TOOLS)/fatou-0.24.0/bin/fatou
 
 all: $(OUT)/sennit-julia.tar.gz $(OUT)/compiled
 
-$(TOOLS)/bin/julia:
+$(TOOLS)/bin/julia: Makefile
 	$(call conda,'julia=1.12')
 
 $(FATOU):
@@ -41,6 +41,6 @@ lint: $(FATOU) $(OUT)/sennit-julia.tar.gz
 format: $(FATOU)
 	$(FATOU) format --config fatou.toml --safe src test $(PROGRAMS)
 
-# Each test runs once, so optimizing it would only take longer.
+# Each test runs once, so compiling it would only take longer.
 test: all
-	SENNIT_SIM_GPUS=2 $(OUT)/run --threads=3 --optimize=0 $(JULIA_PACKAGE)/test/runtests.jl
+	SENNIT_SIM_GPUS=2 $(OUT)/run --threads=3 --compile=min $(JULIA_PACKAGE)/test/runtests.jl

@@ -1,11 +1,9 @@
 # Arithmetic without dots. An array without dimensions, such as a sum, counts as a number. Symbols
 # have no sizes yet, so their operators check what they can when they are bound.
 
-const Factor = Union{NDArray, AbstractArray, Number}
+is_number(x::Numeric) = ndims(x) == 0
 
-is_number(x::Factor) = ndims(x) == 0
-
-function termwise(f::Function, a::Factor, b::Factor)
+function termwise(f::Function, a::Numeric, b::Numeric)
     if is_number(a) != is_number(b)
         throw(DimensionMismatch("a number and an array need .$f, not $f"))
     end
@@ -14,7 +12,7 @@ function termwise(f::Function, a::Factor, b::Factor)
     return f.(a, b)
 end
 
-function product(a::Factor, b::Factor)
+function product(a::Numeric, b::Numeric)
     (is_number(a) || is_number(b)) && return a .* b
     max(ndims(a), ndims(b)) <= 2 && size(a, 2) == size(b, 1) ||
         throw(DimensionMismatch("arrays of sizes $(size(a)) and $(size(b)) have no matrix product"))
@@ -25,21 +23,17 @@ function product(a::Factor, b::Factor)
     return op"_npi_matmul"(converted(T, arrays[2]), with_rank(converted(T, arrays[1]), 2))
 end
 
-function quotient(a::Factor, b::Factor)
+function quotient(a::Numeric, b::Numeric)
     return is_number(b) ? a ./ b : throw(ArgumentError("/ divides by a number; use ./ for arrays"))
 end
 
-function power(a::Factor, b::Factor)
+function power(a::Numeric, b::Numeric)
     return is_number(a) && is_number(b) ?
         a.^b :
         throw(ArgumentError("^ takes numbers; use .^ for arrays"))
 end
 
-for (A, B) in (
-        (NDArray, NDArray),
-        (NDArray, Union{AbstractArray, Number}),
-        (Union{AbstractArray, Number}, NDArray),
-    )
+for (A, B) in MIXED_PAIRS
     @eval begin
         Base.:+(a::$A, b::$B) = termwise(+, a, b)
         Base.:-(a::$A, b::$B) = termwise(-, a, b)

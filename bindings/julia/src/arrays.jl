@@ -109,16 +109,17 @@ function Base.wait(x::NDArray)
     return nothing
 end
 
+# What may meet an NDArray, and the pairs of types in which one does, for methods without ambiguity.
+const Plain = Union{AbstractArray, Number}
+const Numeric = Union{NDArray, Plain}
+const MIXED_PAIRS = ((NDArray, NDArray), (NDArray, Plain), (Plain, NDArray))
+
 # Arrays compare by their values, and one without dimensions as its number.
 comparable(x::Union{NDArray, AbstractArray}) = ndims(x) == 0 ? x[] : x isa NDArray ? Array(x) : x
 comparable(x::Number) = x
 
 for f in (:(==), :isequal, :isless, :<, :<=, :isapprox)
-    for (A, B) in (
-            (NDArray, NDArray),
-            (NDArray, Union{AbstractArray, Number}),
-            (Union{AbstractArray, Number}, NDArray),
-        )
+    for (A, B) in MIXED_PAIRS
         @eval Base.$f(a::$A, b::$B; options...) = $f(comparable(a), comparable(b); options...)
     end
 end

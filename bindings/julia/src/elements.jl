@@ -194,6 +194,14 @@ for f in (:hypot, :&, :|, :xor)
     @eval Base.$f(x::Real, y::Element) = $f(Element(x), y)
 end
 
+for f in (:round, :floor, :ceil, :trunc)
+    @eval function Base.$f(::Type{T}, x::Element) where {T <: Integer}
+        x.value isa Real && return Element($f(T, x.value))
+        return Element(note!(x.temporaries, converted(T, $f(x).value)), x.temporaries)
+    end
+end
+
+Base.signbit(x::Element) = (x < 0) | (inv(x) < 0)
 Base.:^(x::Element, power::Integer) = x^Element(power)
 Base.clamp(x::Element, low::Real, high::Real) = min(max(x, low), high)
 Base.float(x::Element) = x / 1

@@ -59,7 +59,7 @@ mutable struct Ledger
 end
 
 const LEDGER = Ledger(0, 0, 0)
-const ALLOWANCE = 64 * 2^20
+const LEAST_ALLOWANCE = 64 * 2^20
 const HANDLE_BYTES = 8 * 2^10 # For what stands behind a handle, such as its history.
 
 function manage(resource::Resource)
@@ -71,11 +71,13 @@ end
 # Called before anything is made. A quick collection finds temporaries, and a full one, which takes
 # far longer, what has outlived those. Both become rarer as more memory is in use.
 function collect_if_due()
-    (@atomic LEDGER.taken) > max(ALLOWANCE, (@atomic LEDGER.survived) ÷ 2) || return nothing
+    allowance = clamp((@atomic LEDGER.survived) ÷ 4, LEAST_ALLOWANCE, 8 * LEAST_ALLOWANCE)
+    (@atomic LEDGER.taken) > allowance || return nothing
     @atomic LEDGER.taken = 0
     GC.gc(false)
     held = @atomic LEDGER.held
-    if held > 2 * (@atomic LEDGER.survived min held)[2] + 4 * ALLOWANCE
+    _, survived = @atomic LEDGER.survived min held
+    if held > survived + 4 * allowance
         GC.gc(true)
         @atomic LEDGER.survived = @atomic LEDGER.held
     end

@@ -56,19 +56,3 @@ Base.permutedims(x::NDArray) = permutedims(ndims(x) < 2 ? with_rank(x, 2) : x, (
 Base.permutedims(x::SymbolicNode) = permutedims(x, (2, 1))
 Base.transpose(x::Operand) = permutedims(x)
 Base.adjoint(x::Operand) = permutedims(x)
-
-function Base.cat(first::NDArray, others::NDArray...; dims::Integer)
-    arrays = Any[first, others...]
-    T, rank = common_type(arrays), max(dims, maximum(ndims, arrays))
-    return op"_npi_concatenate"(
-        (with_rank(converted(T, x), rank) for x in arrays)...;
-        axis = axis(dims),
-    )
-end
-
-function Base.cat(first::SymbolicNode, others::SymbolicNode...; dims::Integer)
-    return op"Concat"(first, others...; dim = axis(dims))
-end
-
-Base.vcat(first::T, others::T...) where {T <: Operand} = cat(first, others...; dims = 1)
-Base.hcat(first::T, others::T...) where {T <: Operand} = cat(first, others...; dims = 2)

@@ -65,6 +65,9 @@ end
     @test agrees([x; x], [a; a])
     @test agrees([NDArray([1, 2]) NDArray([0.5, 1.5])], [1 0.5; 2 1.5])
     @test agrees(cat(x, x; dims = 4), cat(a, a; dims = 4))
+    @test agrees([NDArray([1 2]) 3; [4 5] NDArray(6)], [1 2 3; 4 5 6])
+    @test agrees(stack([x, 2x]), stack([a, 2a]))
+    @test agrees(stack([x, 2x]; dims = 2), stack([a, 2a]; dims = 2))
     @test_throws DimensionMismatch reshape(x, 5, :)
     copies = (copy(x), deepcopy([x])[1])
     vec(x) .= 0

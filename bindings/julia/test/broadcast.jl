@@ -69,6 +69,8 @@ end
     @test agrees(π .* Sennit.ones(1) .+ [1.0], [π + 1])
     @test agrees(Float64.(bytes), [200.0, 100.0])
     @test agrees(Int8.(NDArray([2.0])), Int8[2])
+    @test agrees(floor.(Int8, NDArray([-1.5])), Int8[-2])
+    @test agrees(signbit.(NDArray([-0.0, 0.0, -Inf])), [true, false, true])
     @test_throws InexactError Int8.(bytes)
     @test_throws InexactError bytes .= 0.5
 end

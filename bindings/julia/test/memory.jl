@@ -19,3 +19,9 @@ end
     ) <
         2^30
 end
+
+@testset "an array that never got its memory does not stop collections" begin
+    vast, x = similar(Sennit.ones(1), (2^40,)), Sennit.ones(2^22)
+    @test growth(() -> wait(x .+ 1)) < 2^30
+    close(vast)
+end
