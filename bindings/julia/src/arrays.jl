@@ -9,25 +9,24 @@ makes an array without dimensions. `Array(x)` and `copyto!(array, x)` copy the v
 It is no `AbstractArray`, whose generic methods would read it element by element and lose its
 gradients.
 """
-mutable struct NDArray <: Resource
-    @atomic handle::Handle
-    const bytes::Int
-    const eltype::DataType
-    const dims::Vector{Int}
-
-    # Takes over a handle. A view's memory is in the ledger already.
-    global function adopt_array(handle::Handle; is_view::Bool = false)
-        rank, shape = Ref{Cint}(), Ref{Ptr{Int64}}()
-        @call MXNDArrayGetShapeEx64(handle::Handle, rank::Ptr{Cint}, shape::Ptr{Ptr{Int64}})
-        dims = reverse!(copy_list(shape[], rank[]))
-        number = @get MXNDArrayGetDType(handle::Handle)::Cint
-        number < 0 && throw(SennitError("an array is needed, but this is a placeholder for none"))
-        T = numbered_type(number)
-        return manage(new(handle, is_view ? 0 : prod(dims) * sizeof(T), T, dims))
-    end
+struct NDArray <: Resource
+    owner::Owner{NDArray}
+    eltype::DataType
+    dims::Vector{Int}
 end
 
-free(::NDArray, handle::Handle) = @call MXNDArrayFree(handle::Handle)
+free(::Type{NDArray}, handle::Handle) = @call MXNDArrayFree(handle::Handle)
+
+# Takes over a handle. A view's memory is in the ledger already.
+function adopt_array(handle::Handle; is_view::Bool = false)
+    rank, shape = Ref{Cint}(), Ref{Ptr{Int64}}()
+    @call MXNDArrayGetShapeEx64(handle::Handle, rank::Ptr{Cint}, shape::Ptr{Ptr{Int64}})
+    dims = reverse!(copy_list(shape[], rank[]))
+    number = @get MXNDArrayGetDType(handle::Handle)::Cint
+    number < 0 && throw(SennitError("an array is needed, but this is a placeholder for none"))
+    T = numbered_type(number)
+    return NDArray(Owner{NDArray}(handle, is_view ? 0 : prod(dims) * sizeof(T)), T, dims)
+end
 
 adopt_arrays(handles::Vector{Handle}) = NDArray[adopt_array(handle) for handle in handles]
 

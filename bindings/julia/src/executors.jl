@@ -11,16 +11,15 @@ in `executor.arguments["w"] .= 1`.
 
 An executor holds the values of one pass, so each task needs its own.
 """
-mutable struct Executor <: Resource
-    @atomic handle::Handle
-    const bytes::Int
-    const arguments::Base.ImmutableDict{String, NDArray}
-    const gradients::Base.ImmutableDict{String, NDArray}
-    const states::Base.ImmutableDict{String, NDArray}
-    const lock::ReentrantLock
+struct Executor <: Resource
+    owner::Owner{Executor}
+    arguments::Base.ImmutableDict{String, NDArray}
+    gradients::Base.ImmutableDict{String, NDArray}
+    states::Base.ImmutableDict{String, NDArray}
+    lock::ReentrantLock
 end
 
-free(::Executor, handle::Handle) = @call MXExecutorFree(handle::Handle)
+free(::Type{Executor}, handle::Handle) = @call MXExecutorFree(handle::Handle)
 
 const EXECUTOR_BYTES = 2^23 # A guess at its programs and saved values, which cannot be asked for.
 
@@ -68,7 +67,8 @@ function Executor(
         frozen(gradient_arrays, intersect(names, wanted)),
         frozen(arrays, state_names),
     )
-    return manage(Executor(handle, EXECUTOR_BYTES, tables..., ReentrantLock()))
+    owner = Owner{Executor}(handle, EXECUTOR_BYTES)
+    return Executor(owner, tables..., ReentrantLock())
 end
 
 # Its entries cannot be replaced, which would not change what is bound.

@@ -7,15 +7,14 @@ channels, batch)`. `outputs` names nodes whose results take the place of the mod
 Tasks that share a predictor take turns. `copy(predictor)` makes one that can run at the same time,
 and `reshape(predictor, name => size...)` one for other sizes. Both share the weights.
 """
-mutable struct Predictor <: Resource
-    @atomic handle::Handle
-    const bytes::Int
-    const inputs::Vector{Pair{String, Vector{Int}}}
-    const output_count::Int
-    const lock::ReentrantLock
+struct Predictor <: Resource
+    owner::Owner{Predictor}
+    inputs::Vector{Pair{String, Vector{Int}}}
+    output_count::Int
+    lock::ReentrantLock
 end
 
-free(::Predictor, handle::Handle) = @call MXPredFree(handle::Handle)
+free(::Type{Predictor}, handle::Handle) = @call MXPredFree(handle::Handle)
 
 function Predictor(
     symbol_path::AbstractString,
@@ -45,13 +44,8 @@ function Predictor(
         chosen::Ptr{Cstring},
     )::Handle
     # The weights are also kept in the layout of their kernels.
-    return manage(Predictor(
-        handle,
-        2 * length(params) + EXECUTOR_BYTES,
-        inputs,
-        count,
-        ReentrantLock(),
-    ))
+    owner = Owner{Predictor}(handle, 2 * length(params) + EXECUTOR_BYTES)
+    return Predictor(owner, inputs, count, ReentrantLock())
 end
 
 function Base.reshape(predictor::Predictor, @nospecialize(sizes::Pair{<:Name, <:Dims}...))
@@ -68,13 +62,8 @@ function Base.reshape(predictor::Predictor, @nospecialize(sizes::Pair{<:Name, <:
         flat::Ptr{UInt32},
         predictor::Handle,
     )::Handle
-    return manage(Predictor(
-        handle,
-        EXECUTOR_BYTES,
-        inputs,
-        predictor.output_count,
-        ReentrantLock(),
-    ))
+    owner = Owner{Predictor}(handle, EXECUTOR_BYTES)
+    return Predictor(owner, inputs, predictor.output_count, ReentrantLock())
 end
 
 Base.copy(predictor::Predictor) = reshape(predictor)

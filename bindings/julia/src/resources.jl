@@ -1,11 +1,33 @@
 abstract type Native end
 const Handle = Ptr{Native}
 
-# The owner of a handle. It has the fields `@atomic handle` and `bytes`, and a method of `free`.
+# Frees a handle of a `T` when it is collected. Julia counts all that a finalizer can reach toward
+# its next full collection, so this holds nothing else.
+mutable struct Owner{T}
+    @atomic handle::Handle
+    const bytes::Int
+
+    function Owner{T}(handle::Handle, bytes::Int) where {T}
+        owner = new{T}(handle, bytes + HANDLE_BYTES)
+        @atomic LEDGER.held += owner.bytes
+        @atomic LEDGER.taken += owner.bytes
+        return finalizer(release, owner)
+    end
+end
+
+function release(owner::Owner{T}) where {T}
+    handle = @atomicswap owner.handle = Handle(C_NULL)
+    handle == C_NULL && return nothing
+    free(T, handle)
+    @atomic LEDGER.held -= owner.bytes
+    return nothing
+end
+
+# It has the field `owner`, and a method of `free`.
 abstract type Resource end
 
 function Base.unsafe_convert(::Type{Handle}, resource::Resource)
-    handle = @atomic resource.handle
+    handle = @atomic resource.owner.handle
     handle == C_NULL && throw(SennitError("the $(nameof(typeof(resource))) has been closed"))
     return handle
 end
@@ -30,15 +52,8 @@ Base.unsafe_convert(::Type{Ptr{Handle}}, list::HandleList) = pointer(list.handle
 Frees `x` now, rather than when it is collected. Any later use of it throws a `SennitError`. Other
 objects that share its memory stay valid.
 """
-function Base.close(resource::Resource)
-    handle = @atomicswap resource.handle = Handle(C_NULL)
-    handle == C_NULL && return nothing
-    free(resource, handle)
-    @atomic LEDGER.held -= resource.bytes + HANDLE_BYTES
-    return nothing
-end
-
-Base.isopen(resource::Resource) = (@atomic resource.handle) != C_NULL
+Base.close(resource::Resource) = release(resource.owner)
+Base.isopen(resource::Resource) = (@atomic resource.owner.handle) != C_NULL
 
 # A copy of the fields would be a second owner of the handle.
 function Base.deepcopy_internal(resource::Resource, copies::IdDict)
@@ -61,12 +76,6 @@ end
 const LEDGER = Ledger(0, 0, 0)
 const LEAST_ALLOWANCE = 64 * 2^20
 const HANDLE_BYTES = 8 * 2^10 # For what stands behind a handle, such as its history.
-
-function manage(resource::Resource)
-    @atomic LEDGER.held += resource.bytes + HANDLE_BYTES
-    @atomic LEDGER.taken += resource.bytes + HANDLE_BYTES
-    return finalizer(close, resource)
-end
 
 # Called before anything is made. A quick collection finds temporaries, and a full one, which takes
 # far longer, what has outlived those. Both become rarer as more memory is in use.

@@ -5,17 +5,16 @@ A symbol: a graph of operators, with one output or more. Graphs start from [`var
 grow through [`Ops`](@ref), broadcasting, products and reductions, as the work on arrays does.
 `node[i]` and `node["name"]` select an output.
 """
-mutable struct SymbolicNode <: Resource
-    @atomic handle::Handle
-    const bytes::Int
-
-    global function adopt_symbol(handle::Handle)
-        collect_if_due()
-        return manage(new(handle, 0))
-    end
+struct SymbolicNode <: Resource
+    owner::Owner{SymbolicNode}
 end
 
-free(::SymbolicNode, handle::Handle) = @call MXSymbolFree(handle::Handle)
+free(::Type{SymbolicNode}, handle::Handle) = @call MXSymbolFree(handle::Handle)
+
+function adopt_symbol(handle::Handle)
+    collect_if_due()
+    return SymbolicNode(Owner{SymbolicNode}(handle, 0))
+end
 
 "What operators work on."
 const Operand = Union{NDArray, SymbolicNode}

@@ -14,10 +14,12 @@ end
     @test growth(() -> wait(x .+ 1)) < 2^29
     @test growth(() -> wait(record(() -> sum(exp.(x) .* x)))) < 2^29
     recent = NDArray[] # These live long enough to escape quick collections.
-    @test growth(
-        () -> wait(last(push!(length(recent) < 10 ? recent : deleteat!(recent, 1), x .+ 1))),
-    ) <
-        2^30
+    function rotate()
+        length(recent) == 10 && popfirst!(recent)
+        push!(recent, x .+ 1)
+        wait(last(recent))
+    end
+    @test growth(rotate) < 2^30
 end
 
 @testset "an array that never got its memory does not stop collections" begin
