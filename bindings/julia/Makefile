@@ -1,7 +1,7 @@
 include ../common.mk
 
 JULIA_PACKAGE := $(OUT)/Sennit
-SOURCES := Project.toml $(wildcard src/*.jl)
+SOURCES := Project.toml $(wildcard src/*.jl ext/*.jl)
 FATOU := $(TOOLS)/fatou-0.24.0/bin/fatou
 
 all: $(OUT)/sennit-julia.tar.gz $(OUT)/compiled
@@ -24,22 +24,22 @@ $(OUT)/run: Makefile | $(TOOLS)/bin/julia
 $(OUT)/sennit-julia.tar.gz: $(SOURCES) $(wildcard test/*.jl) $(GENERATOR_INPUTS)
 	rm -rf $(JULIA_PACKAGE)
 	mkdir -p $(JULIA_PACKAGE)
-	cp -r Project.toml src test $(ROOT)/LICENSE $(ROOT)/NOTICE $(JULIA_PACKAGE)
+	cp -r Project.toml src ext test $(ROOT)/LICENSE $(ROOT)/NOTICE $(JULIA_PACKAGE)
 	$(call generate,julia,$(JULIA_PACKAGE)/src)
 	tar -czf $@ -C $(OUT) Sennit
 
 $(OUT)/compiled: $(OUT)/sennit-julia.tar.gz $(OUT)/run
-	$(OUT)/run -e 'using Sennit'
+	$(OUT)/run -e 'using Sennit, Statistics'
 	touch $@
 
 PROGRAMS := examples $(ROOT)/tests/bindings/programs/repeat.jl
 
 lint: $(FATOU) $(OUT)/sennit-julia.tar.gz
-	$(FATOU) format --config fatou.toml --check src test $(PROGRAMS)
+	$(FATOU) format --config fatou.toml --check src ext test $(PROGRAMS)
 	$(FATOU) lint --config fatou.toml $(JULIA_PACKAGE) $(PROGRAMS)
 
 format: $(FATOU)
-	$(FATOU) format --config fatou.toml --safe src test $(PROGRAMS)
+	$(FATOU) format --config fatou.toml --safe src ext test $(PROGRAMS)
 
 # Each test runs once, so compiling it would only take longer.
 test: all

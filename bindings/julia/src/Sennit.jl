@@ -13,7 +13,6 @@ using Base.Broadcast: AbstractArrayStyle, BroadcastStyle, Broadcasted, broadcast
 using Base.ScopedValues: ScopedValue, with
 using LinearAlgebra: LinearAlgebra
 using Serialization: Serialization
-using Statistics: Statistics
 
 export NDArray, Ops, SennitError, cpu, device, gpu, logsoftmax, relu, sigmoid, softmax
 export attach_grad!, backward!, grad, gradient, pause, record, withgradient

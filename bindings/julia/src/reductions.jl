@@ -18,16 +18,9 @@ for (f, op, widen) in (
         (:(Base.prod), op"_np_prod", accumulating),
         (:(Base.maximum), op"_np_max", identity),
         (:(Base.minimum), op"_np_min", identity),
-        (:(Statistics.mean), op"_npi_mean", float),
     )
     @eval $f(x::Operand; dims = :) = $op(widened($widen, x); reduction_settings(x, dims)...)
     @eval $f(g::Union{Function, Type}, x::Operand; dims = :) = $f(g.(x); dims)
-end
-
-for (f, op) in ((:var, op"_npi_var"), (:std, op"_npi_std"))
-    @eval function Statistics.$f(x::Operand; dims = :, corrected::Bool = true)
-        return $op(widened(float, x); reduction_settings(x, dims)..., ddof = Int(corrected))
-    end
 end
 
 function Base.cumsum(x::NDArray; dims::Union{Integer, Nothing} = nothing)
