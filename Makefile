@@ -30,7 +30,7 @@ SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinat
 .PHONY: clients onnx distributed bench-distributed lint format wheel data
 .PHONY: sanitize-predictors small small-aarch64
 .PHONY: site bindings test-bindings bench-bindings
-.PHONY: dist test-installs test-versions test-fresh-debian
+.PHONY: snapshot fixtures dist test-installs test-versions test-fresh-debian
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja $(VENV)/dev.installed
@@ -155,10 +155,16 @@ test-installs: dist data $(VENV)/lint.installed
 	$(BIN)/python -m pytest tests/packaging/test_installs.py $(ARGS)
 
 test-versions: $(VENV)/dev.installed
-	$(BIN)/python -m pytest tests/packaging/test_versions.py $(ARGS)
+	$(BIN)/python -m pytest -rP tests/packaging/test_versions.py $(ARGS)
 
 test-fresh-debian:
 	sh tools/check_fresh_debian.sh $(BUILD)/debian $(ARGS)
+
+snapshot: all
+	cd tests/python && $(BIN)/python -m promises.snapshots
+
+fixtures: all
+	cd tests/python && $(BIN)/python -m promises.saving
 
 data:
 	@sh tools/fetch_fashion_mnist.sh

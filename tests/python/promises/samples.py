@@ -1,0 +1,119 @@
+"""What the stored files hold. Every release's files were made from these, so only add to them."""
+
+import math
+
+import numpy as np
+
+import mxnet as mx
+from mxnet import autograd, gluon, nd
+from mxnet.gluon import nn
+
+DTYPES = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split()
+NUMPY_SHAPES = [(), (0,), (2, 0, 3), (2, 3)]
+MATRIX = np.array([[0, 1.5, 0], [0, 0, 0], [-2, 0, 3]], np.float32)
+# The second holds the mark that begins a record, and so is stored in pieces.
+RECORDS = [b"first", b"abcd\x0a\x23\xd7\xceefgh", b"", bytes(range(256))]
+PIXELS = (
+    np.stack(np.meshgrid(*[np.arange(0, 64, 4)] * 2, [50, 100, 150], indexing="ij")).sum(0) // 2
+)
+OPTIMIZERS = """
+    adadelta adagrad adam adamax dcasgd ftml ftrl groupadagrad lamb lars lbsgd nadam nag rmsprop sgd
+    signum
+""".split()
+
+
+def wave(*shape):
+    return np.sin(np.arange(math.prod(shape)) * 0.7 + 1).reshape(shape).astype(np.float32)
+
+
+def counting(dtype):
+    return np.arange(6).reshape(2, 3).astype(dtype)
+
+
+class Wave(mx.init.Initializer):
+    def __call__(self, name, array):
+        array[:] = 0.3 * wave(*array.shape) + name.endswith(("var", "gamma"))
+
+
+def filled(net, inputs):
+    net.initialize()
+    net(inputs)
+    for name, param in net.collect_params().items():
+        param.set_data(0.3 * wave(*param.shape) + name.endswith(("var", "gamma")))
+    return net
+
+
+def images():
+    return nd.array(wave(2, 3, 6, 6))
+
+
+def convolutional():
+    net = nn.HybridSequential(prefix="net_")
+    with net.name_scope():
+        net.add(nn.Conv2D(4, 3), nn.BatchNorm(), nn.Activation("relu"), nn.MaxPool2D(), nn.Dense(3))
+    return net
+
+
+class Recurrent(gluon.HybridBlock):
+    """With a loop, whose body is a graph within the graph."""
+
+    def __init__(self):
+        super().__init__(prefix="net_")
+        with self.name_scope():
+            self.lstm = gluon.rnn.LSTM(2, input_size=36)
+
+    def hybrid_forward(self, F, x):
+        steps = self.lstm(x.reshape((0, 0, -1)))
+        return F.contrib.foreach(lambda row, total: (row + total,) * 2, steps, F.zeros((3, 2)))[0]
+
+
+def layer():
+    dense = nn.Dense(3, in_units=4, use_bias=False, prefix="dense_")
+    return filled(dense, nd.zeros((1, 4)))
+
+
+def trainer_for(net, optimizer):
+    schedule = mx.lr_scheduler.FactorScheduler(1, 0.5, base_lr=0.1)
+    settings = {"learning_rate": 0.1, "lr_scheduler": schedule}
+    if optimizer in ("dcasgd", "lars", "lbsgd", "nag", "sgd"):
+        settings["momentum"] = 0.9
+    return gluon.Trainer(net.collect_params(), optimizer, settings)
+
+
+def train(net, trainer, steps):
+    for _ in range(steps):
+        with autograd.record():
+            loss = (net(nd.array(wave(5, 4))) - 1) ** 2
+        loss.backward()
+        trainer.step(5)
+
+
+def regression(bucket=None):
+    dense = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, name="fc")
+    return mx.sym.LinearRegressionOutput(dense, name="softmax"), ["data"], ["softmax_label"]
+
+
+def batches():
+    return mx.io.NDArrayIter(wave(5, 4), wave(5, 1), 5)
+
+
+def fit(module, epochs):
+    settings = {"optimizer": "adam", "initializer": Wave(), "eval_metric": "mse"}
+    module.fit(batches(), num_epoch=epochs, **settings)
+    return module
+
+
+def store_after(pushes, states=None, value=None):
+    store = mx.kv.create("local")
+    store.init(0, nd.array(wave(3)) if value is None else value)
+    store.set_optimizer(mx.optimizer.Adam())
+    if states:
+        store.load_optimizer_states(states)
+    for count in pushes:
+        store.push(0, nd.array(wave(3) * count))
+    return store
+
+
+def value_in(store):
+    store.pull(0, out=(value := nd.zeros(3)))
+    return value
