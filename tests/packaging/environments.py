@@ -22,8 +22,8 @@ class Environment:
         assert result.returncode == 0 or not check, (result.stdout + result.stderr)[-20_000:]
         return result.stdout
 
-    def install(self, *arguments):
-        self.run("pip", "install", "--no-compile", *arguments)
+    def install(self, *arguments, check=True):
+        self.run("pip", "install", "--no-compile", *arguments, check=check)
 
     def evaluate(self, expression):
         return self.run("python", "-c", f"import mxnet as mx; print({expression})").strip()
