@@ -1,4 +1,4 @@
-"""Saves a file in each format, in stored/VERSION. `make fixtures` runs it, once for each release."""
+"""Saves a file in each format, in stored/VERSION. `make fixtures` runs it once for a release."""
 
 import os
 import pickle
