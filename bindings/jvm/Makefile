@@ -8,8 +8,12 @@ JUNIT := /usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar
 QUICK := -XX:+UseSerialGC -XX:TieredStopAtLevel=1
 # A scope does its work without being named in its block, which -Xlint:try objects to.
 JAVAC := javac $(QUICK:%=-J%) --release 17 -encoding UTF-8 -Xlint:all,-try
-SCALAC := scalac $(QUICK:%=-J%) -J-Xmx1g -J-Xss8m -nobootcp -encoding UTF-8 -Xlint -deprecation -feature
-FORMATTER := $(TOOLS)/bin/java $(QUICK) -jar $(TOOLS)/libexec/google-java-format/google-java-format.jar
+SCALAC := scalac $(QUICK:%=-J%) -J-Xmx1g -J-Xss8m -nobootcp -encoding UTF-8 \
+	-Xlint -deprecation -feature
+tool = $(TOOLS)/bin/java $(QUICK) -jar $(TOOLS)/libexec/$1/$1.jar
+SCALARIFORM := $(call tool,scalariform) --quiet +alignSingleLineCaseStatements \
+	+doubleIndentConstructorArguments +doubleIndentMethodDeclaration -spacesAroundMultiImports \
+	+multilineScaladocCommentsStartOnFirstLine +placeScaladocAsterisksBeneathSecondAsterisk
 
 JAVA := $(wildcard src/main/java/sennit/*.java)
 SCALA := $(wildcard src/main/scala/sennit/scaladsl/*.scala)
@@ -18,6 +22,7 @@ JAVA_TESTS := $(wildcard src/test/java/sennit/*.java)
 SCALA_TESTS := $(wildcard src/test/scala/sennit/scaladsl/*.scala)
 programs = $(wildcard examples/*.$1 $(ROOT)/tests/bindings/programs/*.$1)
 ALL_JAVA := $(JAVA) $(JAVA_TESTS) $(call programs,java)
+ALL_SCALA := $(SCALA) $(SCALA_TESTS) $(call programs,scala)
 GENERATED := $(OUT)/generated
 LIBRARIES := $(OUT)/sennit.jar:$(OUT)/sennit-scala.jar:$(SCALA_LIBRARY)
 fresh = rm -rf $1 && mkdir -p $1
@@ -59,21 +64,23 @@ $(OUT)/run: run.sh Makefile $(OUT)/sennit-scala.jar
 	sed -e 's|@PACKAGE@|$(PACKAGE)|; s|@SCALA_LIBRARY@|$(SCALA_LIBRARY)|' \
 		-e 's|@JAVAC@|$(JAVAC)|; s|@SCALAC@|$(SCALAC)|' $< > $@ && chmod +x $@
 
-.PHONY: formatter maven
-formatter:
-	$(call conda,'google-java-format=1.35' 'openjdk>=21')
+.PHONY: formatters maven
+formatters:
+	$(call conda,'google-java-format=1.35' 'scalariform=0.2.10' 'openjdk>=21')
 
-lint: all formatter
+lint: all formatters
 	$(call debian,checkstyle)
-	$(FORMATTER) --dry-run --set-exit-if-changed $(ALL_JAVA)
+	$(call tool,google-java-format) --dry-run --set-exit-if-changed $(ALL_JAVA)
+	$(SCALARIFORM) --test $(ALL_SCALA)
 	JAVA_ARGS='$(QUICK)' checkstyle -c checkstyle.xml $(ALL_JAVA)
 	grep -q "<version>$$(sed -n 's/^version = "\(.*\)"/\1/p' $(ROOT)/pyproject.toml)<" pom.xml
 	$(call fresh,$(OUT)/lint)
 	$(JAVAC) -Werror -cp $(LIBRARIES) -d $(OUT)/lint $(call programs,java)
 	$(SCALAC) -Xfatal-warnings -cp $(LIBRARIES) -d $(OUT)/lint $(call programs,scala)
 
-format: formatter
-	$(FORMATTER) --replace $(ALL_JAVA)
+format: formatters
+	$(call tool,google-java-format) --replace $(ALL_JAVA)
+	$(SCALARIFORM) $(ALL_SCALA)
 
 # Paths with letters beyond ASCII need a locale that has them.
 test: all
@@ -86,8 +93,9 @@ test: all
 		$(addprefix sennit.,$(filter %Test,$(basename $(notdir $(JAVA_TESTS))))) \
 		$(addprefix sennit.scaladsl.,$(basename $(notdir $(SCALA_TESTS))))
 
-# Builds the Java jar from the pom, offline with Debian's plugins.
+# Builds and tests the Java jar from the pom, offline with Debian's plugins.
 maven: $(OUT)/sennit.jar
 	$(call debian,maven libbuild-helper-maven-plugin-java libmaven-compiler-plugin-java \
-		libmaven-jar-plugin-java libmaven-resources-plugin-java libsurefire-java)
-	MAVEN_OPTS='$(QUICK)' mvn -B -o -s /etc/maven/settings-debian.xml -Dsennit.out=$(OUT) package
+		libmaven-jar-plugin-java libmaven-resources-plugin-java libsurefire-java junit4)
+	LC_ALL=C.UTF-8 MAVEN_OPTS='$(QUICK)' mvn -B -o -Dmaven.repo.local=/usr/share/maven-repo \
+		-Dsennit.out=$(OUT) -Dsennit.package=$(PACKAGE) package

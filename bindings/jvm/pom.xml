@@ -7,7 +7,7 @@
   <version>0.1.0</version>
 
   <name>Sennit</name>
-  <description>Sennit for Java: arrays, operators, gradients, symbols and trained models.</description>
+  <description>Arrays, operators, gradients, symbols and trained models.</description>
   <licenses>
     <license>
       <name>Apache-2.0</name>
@@ -17,10 +17,22 @@
   <properties>
     <!-- Where the Makefile leaves the generated operators and the native methods. -->
     <sennit.out>${project.basedir}/../../build/bindings/jvm</sennit.out>
+    <!-- The folder with libmxnet.so, for the tests. -->
+    <sennit.package>${project.basedir}/../../python/mxnet</sennit.package>
+    <argLine>-Djava.library.path=${sennit.package}</argLine>
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.parameters>true</maven.compiler.parameters>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>junit</groupId>
+      <artifactId>junit</artifactId>
+      <version>4.13.2</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
 
   <build>
     <directory>${sennit.out}/maven</directory>
@@ -50,12 +62,6 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.10.1</version>
-        <configuration>
-          <!-- `make test` runs them, with the library's path. -->
-          <testExcludes>
-            <testExclude>**</testExclude>
-          </testExcludes>
-        </configuration>
       </plugin>
     </plugins>
   </build>

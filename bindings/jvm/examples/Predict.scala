@@ -12,7 +12,7 @@ object Predict {
 
     val stored = ByteBuffer.wrap(Files.readAllBytes(files(2))).order(LITTLE_ENDIAN).asFloatBuffer
     val input = Array.fill(stored.remaining)(stored.get())
-    val output = using(loadPredictor(files(0), files(1), Map("data" -> shape)))(_.predict(input))
+    val output = scoped(loadPredictor(files(0), files(1), Map("data" -> shape)).predict(input))
 
     val bytes = ByteBuffer.allocate(4 * output.length).order(LITTLE_ENDIAN)
     bytes.asFloatBuffer.put(output)

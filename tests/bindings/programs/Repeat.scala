@@ -11,10 +11,12 @@ object Repeat {
   def main(args: Array[String]): Unit = {
     val shape = args.drop(2).map(_.toLong).toList
     val input = Array.tabulate(shape.product.toInt)(_ % 17 / 17f)
-    using(loadPredictor(Paths.get(args(0)), Paths.get(args(1)), Map("data" -> shape))) { model =>
+    val files = args.take(2).map(Paths.get(_))
+    withResource(loadPredictor(files(0), files(1), Map("data" -> shape))) { model =>
       for (words <- Source.stdin.getLines().map(_.split(" "))) {
         val start = System.nanoTime()
-        for (_ <- 1 to words(1).toInt) if (words(0) == "predict") model.predict(input) else operate()
+        for (_ <- 1 to words(1).toInt)
+          if (words(0) == "predict") model.predict(input) else operate()
         println((System.nanoTime() - start) / 1e9)
       }
     }

@@ -5,7 +5,8 @@ import static java.util.Objects.requireNonNull;
 import java.util.function.LongConsumer;
 
 /**
- * The arithmetic that arrays and symbols share. Operands are broadcast against each other.
+ * The arithmetic that arrays and symbols share. Operands are broadcast against each other. Integers
+ * stay integers, in a division too, unless the other operand is a number with a fraction.
  *
  * @param <T> {@link NDArray} or {@link Symbol}
  */

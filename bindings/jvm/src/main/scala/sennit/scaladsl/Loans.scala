@@ -11,7 +11,7 @@ import sennit.{Autograd, Checkpoint, Resource, Scope, Sennit}
 trait Loans {
 
   /** Lends the resource to the body, and closes it afterwards. */
-  def using[R <: AutoCloseable, A](resource: R)(body: R => A): A = {
+  def withResource[R <: AutoCloseable, A](resource: R)(body: R => A): A = {
     var failure: Option[Throwable] = None
     try body(resource)
     catch {
@@ -27,7 +27,7 @@ trait Loans {
   /** Closes what the body makes, except for its result and what that holds in tuples, options, case
     * classes, arrays and strict collections.
     */
-  def scoped[A](body: => A): A = using(new Scope) { scope =>
+  def scoped[A](body: => A): A = withResource(new Scope) { scope =>
     val result = body
     keepAll(scope, result)
     result
@@ -51,18 +51,18 @@ trait Loans {
   private def keepAll(scope: Scope, value: Any): Unit = {
     def each(items: Iterator[Any]): Unit = items.foreach(keepAll(scope, _))
     value match {
-      case resource: Resource              => scope.keep(resource)
-      case model: Checkpoint               => each(Iterator(model.symbol, model.parameters))
-      case items: List[_]                  => each(items.iterator)
-      case items: collection.IndexedSeq[_] => each(items.iterator)
+      case resource: Resource               => scope.keep(resource)
+      case model: Checkpoint                => each(Iterator(model.symbol, model.parameters))
+      case items: List[_]                   => each(items.iterator)
+      case items: collection.IndexedSeq[_]  => each(items.iterator)
       case items: collection.mutable.Seq[_] => each(items.iterator)
-      case items: collection.Set[_]        => each(items.iterator)
-      case items: collection.Map[_, _]     => each(items.iterator)
-      case items: Array[AnyRef]            => each(items.iterator)
-      case items: ju.Collection[_]         => each(items.toArray.iterator)
-      case items: ju.Map[_, _]             => keepAll(scope, items.values)
-      case product: Product                => each(product.productIterator)
-      case _                               => ()
+      case items: collection.Set[_]         => each(items.iterator)
+      case items: collection.Map[_, _]      => each(items.iterator)
+      case items: Array[AnyRef]             => each(items.iterator)
+      case items: ju.Collection[_]          => each(items.toArray.iterator)
+      case items: ju.Map[_, _]              => keepAll(scope, items.values)
+      case product: Product                 => each(product.productIterator)
+      case _                                => ()
     }
   }
 }

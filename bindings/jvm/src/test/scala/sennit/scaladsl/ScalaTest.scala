@@ -48,12 +48,12 @@ final class ScalaTest extends Fixture {
     }
     assertTrue(dropped.get.isClosed)
     check(one.get + many("all").head(0)(0), 5)
-    assertEquals(0, scoped(Iterator.from(0).toIterable).head)
+    assertEquals(0, scoped(Iterator.from(0)).next())
   }
 
   @Test def loansEndOnErrors(): Unit = {
     val lent = array(1)
-    val error = Try(using(lent)(x => record(x.reshape(2)))).failed.get
+    val error = Try(withResource(lent)(x => record(x.reshape(2)))).failed.get
     assertTrue(error.isInstanceOf[sennit.SennitException])
     assertTrue(lent.isClosed)
     assertFalse(sennit.Autograd.isRecording)
