@@ -5,7 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "array_type.h"
-#include "compile/passes.h"
+#include "compile/rewrite.h"
 #include "prim/check.h"
 #include "prim/composite.h"
 #include "prim/convolution.h"

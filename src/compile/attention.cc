@@ -6,6 +6,7 @@
 #include "compile/attention_pattern.h"
 #include "compile/passes.h"
 #include "compile/patterns.h"
+#include "compile/rewrite.h"
 #include "device/device.h"
 #include "prim/movement.h"
 

@@ -1,5 +1,6 @@
 #include "compile/passes.h"
 #include "compile/patterns.h"
+#include "compile/rewrite.h"
 #include "device/device.h"
 #include "prim/map.h"
 #include "prim/movement.h"
@@ -26,12 +27,13 @@ class GrowingProduct {
     return Finish();
   }
 
-  Value ThenAdd(Value term, FunctionRef<bool(Value)> is_constant) {
+  Value ThenAdd(Value term, Constancy& constancy) {
     if (epilogue_.relu || epilogue_.residual) return {};
     if (IsPerChannel(term) && !epilogue_.bias) {
       epilogue_.bias = true;
       inputs_.push_back(AsVector(term));
-    } else if (IsPerChannel(term) && is_constant(term) && is_constant(inputs_[2])) {
+    } else if (IsPerChannel(term) && constancy.IsConstant(term) &&
+               constancy.IsConstant(inputs_[2])) {
       inputs_[2] = inputs_[2] + AsVector(term);
     } else if (term.shape() == result_.shape()) {
       epilogue_.residual = true;
@@ -42,9 +44,10 @@ class GrowingProduct {
     return Finish();
   }
 
-  Value ThenMultiply(Value factor, FunctionRef<bool(Value)> is_constant) {
-    if (epilogue_.relu || epilogue_.residual || !IsPerChannel(factor) || !is_constant(factor) ||
-        !is_constant(inputs_[1]) || (epilogue_.bias && !is_constant(inputs_[2]))) {
+  Value ThenMultiply(Value factor, Constancy& constancy) {
+    if (epilogue_.relu || epilogue_.residual || !IsPerChannel(factor) ||
+        !constancy.IsConstant(factor) || !constancy.IsConstant(inputs_[1]) ||
+        (epilogue_.bias && !constancy.IsConstant(inputs_[2]))) {
       return {};
     }
     inputs_[1] = inputs_[1] * AlongAxis(factor, primitive_->WeightOutputAxis(), inputs_[1].rank());
@@ -121,9 +124,6 @@ Graph AttachEpilogues(const Graph& graph, const std::vector<bool>& parameters, D
   const std::vector<int> uses = graph.CountUses();
   Constancy constancy(parameters);
   return RewriteWidely(graph, [&](Builder& b, const Graph::Node& node, Values copies) {
-    const auto is_constant = [&](Value value) {
-      return constancy.IsConstant(value.id(), [&](ValueId id) { return b.Producer(Value(b, id)); });
-    };
     const Map* map = node.As<Map>();
     if (map == nullptr) return std::vector<Value>();
     const auto capped = device.is_host() ? AsCappedRelu(graph, uses, node) : std::nullopt;
@@ -147,8 +147,8 @@ Graph AttachEpilogues(const Graph& graph, const std::vector<bool>& parameters, D
       if (map->Is<fn::Relu>()) merged = product.ThenRelu(kNoCeiling);
       const Value other =
           operands.size() == 2 ? Beside(rows, copies[operands[1 - i]], shape) : Value();
-      if (other && map->Is<fn::Add>()) merged = product.ThenAdd(other, is_constant);
-      if (other && map->Is<fn::Multiply>()) merged = product.ThenMultiply(other, is_constant);
+      if (other && map->Is<fn::Add>()) merged = product.ThenAdd(other, constancy);
+      if (other && map->Is<fn::Multiply>()) merged = product.ThenMultiply(other, constancy);
       if (merged) return std::vector{Reshape(merged, shape)};
     }
     return std::vector<Value>();

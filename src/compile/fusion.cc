@@ -2,6 +2,7 @@
 #include <map>
 
 #include "compile/passes.h"
+#include "compile/rewrite.h"
 #include "prim/map_group.h"
 
 namespace sennit {
@@ -76,12 +77,12 @@ class Grouping {
         // Small nodes, such as those for an optimizer's coefficients, may overtake the group.
         if (SizeOf(node.outputs[0]) < SizeOf(held_[0]->outputs[0]) && !NeedsHeld(node) &&
             std::ranges::all_of(node.inputs, [&](ValueId input) { return SizeOf(input) == 1; })) {
-          Copy(node);
+          AppendCopy(b_, node, copies_);
           continue;
         }
         Release();
       }
-      is_map ? held_.push_back(&node) : Copy(node);
+      is_map ? held_.push_back(&node) : AppendCopy(b_, node, copies_);
     }
     Release();
     return FinishCopy(graph_, b_, [&](ValueId value) { return copies_[value]; });
@@ -107,17 +108,9 @@ class Grouping {
            shape == graph_.types[held_[0]->outputs[0]].shape;
   }
 
-  void Copy(const Graph::Node& node) {
-    std::vector<Value> inputs;
-    for (const ValueId input : node.inputs) inputs.push_back(copies_[input]);
-    b_.SetLabel(node.label);
-    const std::vector<Value> outputs = b_.ApplyAll(node.primitive, inputs);
-    for (size_t i = 0; i < outputs.size(); ++i) copies_[node.outputs[i]] = outputs[i];
-  }
-
   void Release() {
     const std::vector<const Graph::Node*> nodes = std::exchange(held_, {});
-    if (nodes.size() == 1) Copy(*nodes[0]);
+    if (nodes.size() == 1) AppendCopy(b_, *nodes[0], copies_);
     if (nodes.size() <= 1) return;
     MergedMap merged;
     std::map<ValueId, size_t> made;

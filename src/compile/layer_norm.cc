@@ -1,6 +1,7 @@
 // Recognizes the layer normalization of models that are older than the operator.
 #include "compile/passes.h"
 #include "compile/patterns.h"
+#include "compile/rewrite.h"
 #include "prim/movement.h"
 #include "prim/reduce_primitives.h"
 #include "prim/standardize.h"

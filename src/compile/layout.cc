@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "compile/passes.h"
+#include "compile/rewrite.h"
 #include "prim/convolution_tiles.h"
 #include "prim/map.h"
 #include "prim/movement.h"

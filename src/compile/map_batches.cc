@@ -2,6 +2,7 @@
 #include <map>
 
 #include "compile/passes.h"
+#include "compile/rewrite.h"
 #include "prim/map_batch.h"
 #include "prim/movement_primitives.h"
 
@@ -62,8 +63,7 @@ class Batching {
       for (const ValueId input : node->inputs) depth = std::max(depth, depth_after[input]);
       for (const ValueId output : node->outputs) depth_after[output] = depth + 1;
       // What can be cached must stay apart from what cannot.
-      const bool is_constant = constancy_.IsConstant(
-          node->outputs[0], [&](ValueId value) { return graph_.Producer(value); });
+      const bool is_constant = constancy_.IsConstant(graph_, node->outputs[0]);
       const Map* map = MapOf(*node);
       batches[{depth,
                map != nullptr && !is_constant ? OutlineOf(*map) : std::to_string(node->outputs[0])}]

@@ -2,6 +2,7 @@
 
 #include "compile/passes.h"
 #include "compile/patterns.h"
+#include "compile/rewrite.h"
 #include "prim/map.h"
 #include "prim/movement.h"
 

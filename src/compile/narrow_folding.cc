@@ -1,16 +1,13 @@
 #include "compile/passes.h"
+#include "compile/patterns.h"
+#include "compile/rewrite.h"
 #include "prim/map.h"
 #include "prim/movement.h"
+#include "prim/narrow_access.h"
 #include "prim/product.h"
 
 namespace sennit {
 namespace {
-
-bool IsCast(const Graph::Node* node) {
-  const Map* map = node != nullptr ? node->As<Map>() : nullptr;
-  return map != nullptr && map->program().size() == 2 &&
-         map->program()[1].kind == Map::Instruction::Kind::kCast;
-}
 
 // Walks back from a value of the new graph along first inputs, for as long as the same value of
 // the old graph has no other use.
@@ -36,7 +33,7 @@ class Trail {
 
   // Steps over F(x, v) for a constant v with one entry for each channel, and returns v.
   template <class F>
-  Value StepOver(FunctionRef<bool(Value)> is_constant) {
+  Value StepOver(Constancy& constancy) {
     const Graph::Node* node = Producer();
     if (node == nullptr || node->As<Map>() == nullptr || !node->As<Map>()->template Is<F>() ||
         node->inputs.size() != 2)
@@ -44,7 +41,7 @@ class Trail {
     const Value x(value_.builder(), node->inputs[0]);
     const Value v(value_.builder(), node->inputs[1]);
     if (x.rank() == 0 || v.rank() == 0 || x.shape() != value_.shape() || v.dim(-1) != x.dim(-1) ||
-        Product(v.shape()) != v.dim(-1) || !is_constant(v))
+        Product(v.shape()) != v.dim(-1) || !constancy.IsConstant(v))
       return {};
     Step();
     return Reshape(v, {v.dim(-1)});
@@ -60,33 +57,27 @@ class Trail {
 }  // namespace
 
 Graph FoldIntoNarrowProducts(const Graph& graph, const std::vector<bool>& parameters) {
-  const auto is_narrow = [&](ValueId value) {
-    return IsFloat(graph.types[value].dtype) && SizeOf(graph.types[value].dtype) == 2;
-  };
   const auto narrows = [&](const Graph::Node& node) {
-    return is_narrow(node.outputs[0]) && IsCast(&node);
+    return IsShortFloat(graph.types[node.outputs[0]].dtype) && IsCast(node);
   };
   if (std::ranges::none_of(graph.nodes, narrows)) return graph;
   const std::vector<int> uses = graph.CountUses();
   Constancy constancy(parameters);
   return Rewrite(graph, [&](Builder& b, const Graph::Node& node, Values inputs) -> Value {
     if (!narrows(node) || inputs[0].dtype() != DType::kFloat32) return {};
-    const auto is_constant = [&](Value value) {
-      return constancy.IsConstant(value.id(), [&](ValueId id) { return b.Producer(Value(b, id)); });
-    };
     const DType dtype = graph.types[node.outputs[0]].dtype;
     Trail trail(graph, uses, node.inputs[0], inputs[0]);
-    const Value shift = trail.StepOver<fn::Add>(is_constant);
-    const Value scale = shift ? trail.StepOver<fn::Multiply>(is_constant) : Value();
-    if (!scale || !IsCast(trail.Producer())) return {};
+    const Value shift = trail.StepOver<fn::Add>(constancy);
+    const Value scale = shift ? trail.StepOver<fn::Multiply>(constancy) : Value();
+    if (!scale || trail.Producer() == nullptr || !IsCast(*trail.Producer())) return {};
     trail.Step();
-    const Value bias = trail.StepOver<fn::Add>(is_constant);
+    const Value bias = trail.StepOver<fn::Add>(constancy);
     if (trail.Producer() == nullptr || trail.value().dtype() != dtype) return {};
     const Graph::Node product = *trail.Producer();
     const auto* linear = product.As<LinearProduct>();
     if (linear == nullptr || !linear->WithEpilogue({.bias = true})) return {};
     const Value weights(b, product.inputs[1]);
-    if (!is_constant(weights)) return {};
+    if (!constancy.IsConstant(weights)) return {};
     const Value scaled =
         Widen(weights) * AlongAxis(scale, linear->WeightOutputAxis(), weights.rank());
     const Value offset = Cast(bias ? Widen(bias) * scale + shift : shift, dtype);

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "base/function_ref.h"
-#include "prim/builder.h"
+#include "prim/graph.h"
 
 namespace sennit {
 
@@ -55,34 +54,5 @@ Graph FuseReductions(const Graph& graph);
 // For GPUs: merges independent Maps that are alike, such as the updates of several weights, so that
 // they share launches. It follows GroupMaps.
 Graph BatchMaps(const Graph& graph, const std::vector<bool>& parameters);
-
-// Copies a graph node by node. `replace` gets each old node and its new inputs, and returns its
-// new output, or nothing to keep the node.
-Graph Rewrite(const Graph& graph, FunctionRef<Value(Builder&, const Graph::Node&, Values)> replace);
-
-// For rewrites that look further back or have several outputs: `replace` gets each old node and the
-// new form of every earlier value, and returns all of its new outputs, or none to keep the node.
-using WideReplacement =
-    FunctionRef<std::vector<Value>(Builder&, const Graph::Node&, Values copies)>;
-Graph RewriteWidely(const Graph& graph, WideReplacement replace);
-
-// The new forms of a node's inputs.
-std::vector<Value> InputsOf(const Graph::Node& node, Values copies);
-
-// Ends a copy of `graph`, given the new form of each old value.
-Graph FinishCopy(const Graph& graph, Builder& b, FunctionRef<Value(ValueId)> copy_of);
-
-// Finds the values that change only when a parameter does, in a graph whose inputs come first.
-class Constancy {
- public:
-  using ProducerOf = FunctionRef<const Graph::Node*(ValueId)>;
-
-  explicit Constancy(const std::vector<bool>& parameters) : constant_(parameters) {}
-
-  bool IsConstant(ValueId value, ProducerOf producer_of);
-
- private:
-  std::vector<bool> constant_;  // For the values looked at so far.
-};
 
 }  // namespace sennit

@@ -2,8 +2,8 @@
 #include <map>
 
 #include "base/environment.h"
-#include "compile/passes.h"
 #include "compile/plan.h"
+#include "compile/rewrite.h"
 #include "device/poison.h"
 #include "prim/map_batch.h"
 #include "prim/movement.h"
@@ -106,9 +106,7 @@ class Plan::Construction {
       const bool reads_parameter =
           std::ranges::any_of(node.inputs, [&](ValueId input) { return cacheable_[input]; });
       for (const ValueId output : node.outputs) {
-        cacheable_[output] = reads_parameter && constancy.IsConstant(output, [&](ValueId id) {
-          return graph_.Producer(id);
-        });
+        cacheable_[output] = reads_parameter && constancy.IsConstant(graph_, output);
       }
     }
   }

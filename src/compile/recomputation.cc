@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "compile/passes.h"
+#include "compile/rewrite.h"
 #include "prim/map.h"
 #include "prim/markers.h"
 
@@ -174,9 +174,7 @@ Graph DelayRecomputation(const Graph& backward, size_t num_saved) {
         stack.push_back(*missing);
         continue;
       }
-      b.SetLabel(node.label);
-      const std::vector<Value> outputs = b.ApplyAll(node.primitive, InputsOf(node, copies));
-      for (size_t i = 0; i < outputs.size(); ++i) copies[node.outputs[i]] = outputs[i];
+      AppendCopy(b, node, copies);
       stack.pop_back();
     }
     return copies[wanted];

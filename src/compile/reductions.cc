@@ -1,6 +1,7 @@
 #include <map>
 
 #include "compile/passes.h"
+#include "compile/rewrite.h"
 #include "prim/movement.h"
 #include "prim/reduced_map.h"
 

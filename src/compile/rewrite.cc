@@ -1,9 +1,7 @@
-// The tools that passes share, and the simplest pass.
+#include "compile/rewrite.h"
+
 #include <algorithm>
 
-#include "compile/passes.h"
-#include "device/device.h"
-#include "prim/composite.h"
 #include "prim/random.h"
 
 namespace sennit {
@@ -13,6 +11,12 @@ std::vector<Value> InputsOf(const Graph::Node& node, Values copies) {
   inputs.reserve(node.inputs.size());
   for (const ValueId input : node.inputs) inputs.push_back(copies[input]);
   return inputs;
+}
+
+void AppendCopy(Builder& b, const Graph::Node& node, std::span<Value> copies) {
+  b.SetLabel(node.label);
+  const std::vector<Value> outputs = b.ApplyAll(node.primitive, InputsOf(node, copies));
+  for (size_t i = 0; i < outputs.size(); ++i) copies[node.outputs[i]] = outputs[i];
 }
 
 Graph RewriteWidely(const Graph& graph, WideReplacement replace) {
@@ -47,34 +51,16 @@ Graph FinishCopy(const Graph& graph, Builder& b, FunctionRef<Value(ValueId)> cop
   return copy;
 }
 
-namespace {
-
-// None for a node that the device takes as it is.
-std::vector<Value> SimplerOutputs(Builder& b, const Graph::Node& node, Values inputs,
-                                  Device& device) {
-  const std::vector<Type> types = TypesOf(inputs);
-  if (TakesWhole(*node.primitive, types, device)) return {};
-  if (const auto* composite = node.As<Composite>()) {
-    if (device.is_host() && composite->HasPortableKernel(types)) return {};
-    return composite->Composed(inputs);
-  }
-  const Value simpler = node.primitive->Decompose(b, inputs);
-  return simpler ? std::vector{simpler} : std::vector<Value>();
+bool Constancy::IsConstant(const Graph& graph, ValueId value) {
+  return IsConstant(value, [&](ValueId id) { return graph.Producer(id); });
 }
 
-}  // namespace
-
-Graph Decompose(const Graph& graph, Device& device) {
-  bool changed = false;
-  Graph result = RewriteWidely(graph, [&](Builder& b, const Graph::Node& node, Values copies) {
-    std::vector<Value> simpler = SimplerOutputs(b, node, InputsOf(node, copies), device);
-    changed |= !simpler.empty();
-    return simpler;
-  });
-  return changed ? Decompose(result, device) : std::move(result);
+bool Constancy::IsConstant(Value value) {
+  Builder& b = value.builder();
+  return IsConstant(value.id(), [&](ValueId id) { return b.Producer(Value(b, id)); });
 }
 
-bool Constancy::IsConstant(ValueId value, ProducerOf producer_of) {
+bool Constancy::IsConstant(ValueId value, FunctionRef<const Graph::Node*(ValueId)> producer_of) {
   while (constant_.size() <= value) {
     const Graph::Node* node = producer_of(static_cast<ValueId>(constant_.size()));
     constant_.push_back(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/passes.h"
+#include "compile/rewrite.h"
 #include "prim/map.h"
 #include "prim/matmul.h"
 #include "prim/movement_primitives.h"

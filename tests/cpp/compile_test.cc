@@ -5,6 +5,7 @@
 #include <random>
 
 #include "compile/passes.h"
+#include "compile/rewrite.h"
 #include "prim/convolution.h"
 #include "prim/map.h"
 #include "prim/matmul.h"
@@ -150,8 +151,7 @@ TEST_CASE("a residual block becomes two convolutions between two transposes") {
   std::vector<std::string> each_run;
   Constancy constancy(parameters);
   for (const Graph::Node& node : graph.nodes) {
-    if (constancy.IsConstant(node.outputs[0], [&](ValueId value) { return graph.Producer(value); }))
-      continue;
+    if (constancy.IsConstant(graph, node.outputs[0])) continue;
     const auto* convolution = node.As<Convolution>();
     each_run.push_back(convolution != nullptr ? format_as(convolution->epilogue())
                                               : node.primitive->Describe());
