@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "interpreter.h"
+#include "ops/attributes.h"
 
 namespace sennit::python {
 
@@ -31,5 +32,17 @@ class BorrowedBytes {
 };
 
 inline std::string PathIn(const nb::bytes& path) { return {path.c_str(), path.size()}; }
+
+inline nb::bytes BytesObject(std::string_view bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+// Settings whose values are bytes, since a path among them need not be text.
+inline Attributes SettingsIn(const nb::dict& given) {
+  Attributes settings;
+  for (const auto& [key, text] : given)
+    settings[nb::str(key).c_str()] = BorrowedBytes(text, PyBUF_SIMPLE).text();
+  return settings;
+}
 
 }  // namespace sennit::python

@@ -23,8 +23,6 @@ struct RecordCursor {
   uint64_t position = 0;
 };
 
-nb::bytes BytesObject(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
-
 void BindRecords(nb::module_& m) {
   nb::class_<RecordCursor>(m, "RecordReader")
       .def(nb::init<const nb::bytes&>())

@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "array_type.h"
+#include "bytes.h"
 #include "distributed/collectives.h"
 #include "distributed/job.h"
 #include "engine/priority.h"
@@ -16,9 +17,10 @@ using distributed::Call;
 using distributed::Job;
 using distributed::Reduction;
 
-const NDArray& ArrayIn(nb::handle tensor) { return RequireTensor(tensor, "a tensor").array; }
+// Copies of the handles, which stay valid if an object is rebound while a call waits.
+NDArray ArrayIn(nb::handle tensor) { return RequireTensor(tensor, "a tensor").array; }
 
-const NDArray& TargetIn(nb::handle tensor) {
+NDArray TargetIn(nb::handle tensor) {
   RequireWritable(RequireTensor(tensor, "a tensor"));
   return ArrayIn(tensor);
 }
@@ -83,7 +85,7 @@ void BindDistributed(nb::module_& m) {
   m.def("share_bytes", [](const Call& call, const nb::bytes& bytes) {
     nb::list all;
     for (const std::string& each : Share(call, {bytes.c_str(), bytes.size()}))
-      all.append(nb::bytes(each.data(), each.size()));
+      all.append(BytesObject(each));
     return all;
   });
 }

@@ -23,9 +23,7 @@ void BindIterators(nb::module_& m) {
       .def("name", [](const DataIterator& self) { return self.dataset().name; });
 
   m.def("make_iterator", [](const std::string& name, const nb::dict& given) {
-    Attributes settings;
-    for (const auto& [key, text] : given)
-      settings[nb::cast<std::string>(key)] = BorrowedBytes(text, PyBUF_SIMPLE).text();
+    const Attributes settings = SettingsIn(given);
     std::optional<NewIterator> made;
     WithoutLock([&] { made.emplace(MakeIterator(name, settings)); });
     nb::list unused;

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "array_type.h"
+#include "bytes.h"
 #include "kvstore/store.h"
 
 namespace sennit::python {
@@ -72,8 +73,7 @@ void BindKVStore(nb::module_& m) {
       .def("reports",
            [](Store& self) {
              nb::list reports;
-             for (const std::string& each : self.Reports())
-               reports.append(nb::bytes(each.data(), each.size()));
+             for (const std::string& each : self.Reports()) reports.append(BytesObject(each));
              return reports;
            })
       .def("adopt",

@@ -9,10 +9,7 @@ namespace sennit::python {
 void BindProfiler(nb::module_& m) {
   profiler::ReadEnvironment();
   m.def("configure_profiler", [](const nb::dict& given) {
-    Attributes settings;
-    for (const auto& [key, text] : given)
-      settings[nb::cast<std::string>(key)] = BorrowedBytes(text, PyBUF_SIMPLE).text();
-    profiler::Configure(profiler::ConfigFrom(std::move(settings)));
+    profiler::Configure(profiler::ConfigFrom(SettingsIn(given)));
   });
   m.def("run_profiler", profiler::SetRunning);
   m.def("pause_profiler", profiler::SetPaused);
@@ -20,7 +17,7 @@ void BindProfiler(nb::module_& m) {
   m.def("summarize_profile", [](bool as_json, int column, bool ascending, bool reset) {
     const std::string text = profiler::Summarize(
         as_json, {static_cast<profiler::Summary::Column>(column), ascending}, reset);
-    return nb::bytes(text.data(), text.size());
+    return BytesObject(text);
   });
   m.def("profiler_clock",
         [] { return int64_t{profiler::Clock::now().time_since_epoch().count()}; });
