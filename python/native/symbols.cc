@@ -8,11 +8,13 @@
 
 #include "array_type.h"
 #include "base/numpy_shapes.h"
+#include "bytes.h"
 #include "c_api/objects.h"
 #include "io/files.h"
 #include "symbol/cut.h"
 #include "symbol/inference.h"
 #include "symbol/json.h"
+#include "symbol/nodes.h"
 #include "symbol/text.h"
 
 namespace sennit::python {
@@ -80,12 +82,10 @@ nb::tuple NodesOf(const Symbol& symbol) {
   };
   nb::list nodes;
   for (const auto& node : numbered.nodes()) {
-    std::vector<Symbol::Entry> outputs;
-    for (size_t i = 0; i < node->num_outputs(); ++i) outputs.push_back({node, i});
     std::vector<Symbol> bodies;
     for (const auto& body : node->is_variable() ? Bodies() : node->operation->bodies())
       bodies.push_back(*body);
-    nodes.append(nb::make_tuple(Symbol(std::move(outputs)),
+    nodes.append(nb::make_tuple(Symbol(OutputsOf(node)),
                                 node->is_variable() ? "null" : node->operation->op().name,
                                 numbers(node->inputs), bodies));
   }
@@ -108,7 +108,7 @@ void BindSymbols(nb::module_& m) {
                   [](const nb::bytes& text) { return FromJson({text.c_str(), text.size()}); })
       .def_static("load",
                   [](const nb::bytes& path) {
-                    const std::string name(path.c_str(), path.size());
+                    const std::string name = PathIn(path);
                     const std::string text = ReadFile(name);
                     const SavedSymbol saved = About(name, [&] { return ReadJson(text); });
                     return std::pair(saved.symbol, saved.has_numpy_shapes);
@@ -154,8 +154,10 @@ void BindSymbols(nb::module_& m) {
       .def("rename",
            [](const Symbol& symbol, std::string name) { NodeOf(symbol).name = std::move(name); })
       .def("attributes", [](const Symbol& symbol) { return NodeOf(symbol).attributes; })
-      .def("annotate", [](const Symbol& symbol, std::string_view key,
-                          std::string value) { NodeOf(symbol).Annotate(key, std::move(value)); })
+      .def("annotate",
+           [](const Symbol& symbol, std::string_view key, std::string value) {
+             SetAttribute(NodeOf(symbol), key, std::move(value));
+           })
       .def("node_attributes",
            [](const Symbol& symbol) {
              const NumberedSymbol numbered(symbol);

@@ -5,6 +5,7 @@
 #include "io/files.h"
 #include "symbol/backends.h"
 #include "symbol/json.h"
+#include "symbol/nodes.h"
 #include "symbol/text.h"
 
 namespace sennit::c_api {
@@ -27,7 +28,8 @@ Symbol WithReplacements(const Symbol& symbol, const char* name,
   for (size_t i = 0; i < positional.size(); ++i)
     named[numbered.inputs()[i].node->name] = positional[i];
   Symbol result = symbol.Substitute(named);
-  if (name != nullptr && result.SoleNode() != nullptr && !result.SoleNode()->is_variable())
+  // In the place of a variable stands its replacement, which others share.
+  if (name != nullptr && symbol.SoleNode() != nullptr && !symbol.SoleNode()->is_variable())
     result.SoleNode()->name = name;
   return result;
 }
@@ -235,16 +237,7 @@ int MXSymbolSetAttr(SymbolHandle symbol, const char* key, const char* value) {
   return Guarded([&] {
     Symbol::Node* node = NodeOf(symbol);
     Require(node != nullptr, "a group of symbols has no attributes of its own");
-    const std::string_view name = NOT_NULL(key);
-    NOT_NULL(value);
-    if (name == "name") {
-      node->name = value;
-      return;
-    }
-    if (!node->is_variable() && node->Attribute(name) != value &&
-        std::ranges::count(node->operation->op().schema.attributes(), name, &Attribute::name) > 0)
-      Fail("{}: the setting {} cannot change once the node has inputs", node->Subject(), name);
-    node->Annotate(name, value);
+    SetAttribute(*node, NOT_NULL(key), NOT_NULL(value));
   });
 }
 

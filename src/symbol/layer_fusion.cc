@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "symbol/nodes.h"
+
 namespace sennit {
 namespace {
 
@@ -160,21 +162,6 @@ class Fusion {
 
 FusedSymbol FuseLayers(const Symbol& symbol, FunctionRef<bool(const Node&)> is_excluded) {
   return Fusion(symbol, is_excluded).Run();
-}
-
-std::shared_ptr<Node> MakeNode(std::string_view op, std::string name, Attributes attributes,
-                               std::vector<Entry> inputs, Bodies bodies) {
-  auto node = std::make_shared<Node>();
-  node->name = std::move(name);
-  node->attributes = std::move(attributes);
-  node->inputs = std::move(inputs);
-  About(fmt::format("{} '{}'", op, node->name), [&] {
-    node->operation =
-        std::make_shared<const Operation>(GetOperator(op), node->attributes, node->inputs.size(),
-                                          Operation::Scalars::kConstant, std::move(bodies));
-    node->operation->RequireInputCount(node->inputs.size());
-  });
-  return node;
 }
 
 }  // namespace sennit

@@ -16,13 +16,4 @@ struct FusedSymbol {
 
 FusedSymbol FuseLayers(const Symbol& symbol, FunctionRef<bool(const Symbol::Node&)> is_excluded);
 
-// A node as given, without the checks and the new variables of Symbol::Apply.
-std::shared_ptr<Symbol::Node> MakeNode(std::string_view op, std::string name, Attributes attributes,
-                                       std::vector<Symbol::Entry> inputs, Bodies bodies = {});
-
-// The name of its operator, or "" for a variable.
-inline std::string_view OperatorName(const Symbol::Node& node) {
-  return node.is_variable() ? std::string_view() : node.operation->op().name;
-}
-
 }  // namespace sennit

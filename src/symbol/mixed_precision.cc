@@ -4,6 +4,7 @@
 #include <map>
 
 #include "symbol/inference.h"
+#include "symbol/nodes.h"
 
 namespace sennit {
 namespace {
@@ -30,10 +31,6 @@ void StateType(Node& variable, DType dtype) {
   variable.Annotate("__dtype__", std::to_string(static_cast<int>(dtype)));
 }
 
-bool IsOperator(const Node& node, std::string_view name) {
-  return !node.is_variable() && node.operation->op().name == name;
-}
-
 class Conversion {
  public:
   Conversion(const Symbol& symbol, const PrecisionPolicy& policy, const ConversionOptions& options)
@@ -56,7 +53,7 @@ class Conversion {
     for (const Entry& output : symbol_.symbol().outputs()) {
       const size_t value = symbol_.ValueOf(output);
       // The result of a cast that the symbol already had is as narrow as it was meant to be.
-      const bool is_cast = IsOperator(*output.node, "amp_multicast");
+      const bool is_cast = OperatorName(*output.node) == "amp_multicast";
       outputs.push_back(As(output, is_cast ? types_[value] : old_types_[value], {}));
     }
     return Symbol(std::move(outputs));
@@ -95,8 +92,8 @@ class Conversion {
   }
 
   bool WantsLow(const Node& node, size_t input) const {
-    if (IsOperator(node, "amp_cast")) return types_[symbol_.ValueOf(node, 0)] == policy_.low();
-    if (!IsOperator(node, "amp_multicast"))
+    if (OperatorName(node) == "amp_cast") return types_[symbol_.ValueOf(node, 0)] == policy_.low();
+    if (OperatorName(node) != "amp_multicast")
       return wanted_[symbol_.PositionOf(node)][input] == policy_.low();
     // Stored arrays that only meet each other need not be wider than the narrowest.
     const auto is_typed_variable = [](const Entry& entry) {

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "symbol/cut.h"
+#include "symbol/nodes.h"
 
 namespace sennit {
 namespace {
@@ -97,13 +98,9 @@ class Partition {
     }
     settings["parameters"] = TupleText(constants);
 
-    const auto region = std::make_shared<Node>();
-    region->name = outputs.back().node->name;
-    region->inputs = CopiesOf(part.inputs);
-    region->operation = std::make_shared<Operation>(
-        GetOperator("_delegate"), settings, part.inputs.size(), Operation::Scalars::kConstant,
-        Bodies{std::make_shared<const Symbol>(std::move(part.symbol))});
-    region->attributes = std::move(settings);
+    const auto region =
+        MakeNode("_delegate", outputs.back().node->name, std::move(settings), CopiesOf(part.inputs),
+                 {std::make_shared<const Symbol>(std::move(part.symbol))});
     for (size_t i = 0; i < outputs.size(); ++i) copies_[symbol_.ValueOf(outputs[i])] = {region, i};
   }
 

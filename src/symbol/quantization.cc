@@ -5,6 +5,7 @@
 
 #include "symbol/inference.h"
 #include "symbol/layer_fusion.h"
+#include "symbol/nodes.h"
 
 namespace sennit {
 namespace {
@@ -68,12 +69,6 @@ bool IsExcluded(const Node& node, const QuantizationOptions& options) {
   const bool is_fused =
       OperatorName(node) == kFusedConvolution || OperatorName(node) == kFusedDense;
   return is_fused && IsExcluded(FirstInBody(node), options);
-}
-
-std::vector<Entry> OutputsOf(const std::shared_ptr<Node>& node) {
-  std::vector<Entry> outputs;
-  for (size_t i = 0; i < node->num_outputs(); ++i) outputs.push_back({node, i});
-  return outputs;
 }
 
 std::shared_ptr<Node> WithRange(const Node& node, const std::string& min, const std::string& max) {

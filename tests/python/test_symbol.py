@@ -368,3 +368,21 @@ def test_a_saved_subgraph_is_inlined(as_setting):
         load([[0, 0]], [2, 0])
     with pytest.raises(mx.MXNetError, match="no output number 2"):
         load([[0, 0], [1, 0]], [2, 2])
+
+
+@pytest.mark.parametrize("setting", [{"act_type": "tanh"}, {"mood": "calm"}])
+def test_a_node_saves_the_settings_that_it_computes_with(setting):
+    node = sym.Activation(sym.var("x"), act_type="relu")
+    with pytest.raises(mx.MXNetError, match="cannot change"):
+        node._set_attr(**setting)
+    node._set_attr(act_type="relu", mirror_stage="True", __mood__="calm", name="renamed")
+    loaded = sym.load_json(node.tojson())
+    assert (loaded.name, loaded.attr("__mood__")) == ("renamed", "calm")
+    assert_equal(loaded.eval(x=nd.array([-1]))[0], [0])
+
+
+def test_composition_does_not_rename_a_replacement():
+    replacement = sym.relu(sym.var("x"), name="kept")
+    with pytest.raises(ValueError, match="no node to take the name"):
+        sym.var("v")(v=replacement, name="other")
+    assert replacement.name == "kept"

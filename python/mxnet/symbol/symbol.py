@@ -156,6 +156,8 @@ class Symbol(_Methods):
         replacements = self._by_name(args, kwargs, self.list_inputs() if args else [])
         if not all(isinstance(each, Symbol) for each in replacements.values()):
             raise TypeError("the inputs of a symbol can only be replaced by symbols")
+        if name is not None and replacements and self.get_children() is None:
+            raise ValueError("a variable that is replaced leaves no node to take the name")
         result = self.handle.substitute({key: each.handle for key, each in replacements.items()})
         if name is not None:
             result.rename(name)
