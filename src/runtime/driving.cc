@@ -10,6 +10,8 @@
 namespace sennit {
 namespace {
 
+std::vector<Tensor> RowsOf(const Tensor& whole, const Shape& row_shape);
+
 class UnstackNode final : public TapeNode {
  public:
   explicit UnstackNode(const Tensor& whole)
@@ -29,20 +31,32 @@ class UnstackNode final : public TapeNode {
 
 class StackNode final : public TapeNode {
  public:
-  explicit StackNode(std::vector<TapeEntry> rows) : TapeNode(std::move(rows), 1) {}
+  StackNode(std::vector<TapeEntry> rows, Shape row_shape)
+      : TapeNode(std::move(rows), 1), row_shape_(std::move(row_shape)) {}
 
   std::vector<Tensor> Pull(std::span<Tensor> cotangents,
                            std::span<const NDArray> /*targets*/) override {
-    std::vector<Tensor> rows = Unstack(cotangents[0]);
+    std::vector<Tensor> rows = RowsOf(cotangents[0], row_shape_);
     rows.resize(inputs().size());
     return rows;
   }
+
+ private:
+  Shape row_shape_;
 };
 
-NDArray Row(const NDArray& whole, size_t index) {
-  Shape shape = RowShape(whole.shape());
-  const int64_t first = static_cast<int64_t>(index) * NumElements(shape);
-  return whole.View(std::move(shape), first);
+NDArray Row(const NDArray& whole, size_t index, const Shape& shape) {
+  return whole.View(shape, static_cast<int64_t>(index) * NumElements(shape));
+}
+
+std::vector<Tensor> RowsOf(const Tensor& whole, const Shape& row_shape) {
+  const bool recording = CurrentModes().recording;
+  std::shared_ptr<TapeNode> node;
+  if (recording && whole.entry.is_live()) node = std::make_shared<UnstackNode>(whole);
+  std::vector<Tensor> rows;
+  for (size_t i = 0; std::cmp_less(i, whole.array.shape()[0]); ++i)
+    rows.push_back({Row(whole.array, i, row_shape), {node, i}, {}, recording, recording});
+  return rows;
 }
 
 }  // namespace
@@ -91,14 +105,7 @@ Shape RowShape(const Shape& whole) {
 }
 
 std::vector<Tensor> Unstack(const Tensor& whole) {
-  Require(!whole.array.shape().empty(), "an array without axes has no rows");
-  const bool recording = CurrentModes().recording;
-  std::shared_ptr<TapeNode> node;
-  if (recording && whole.entry.is_live()) node = std::make_shared<UnstackNode>(whole);
-  std::vector<Tensor> rows;
-  for (size_t i = 0; std::cmp_less(i, whole.array.shape()[0]); ++i)
-    rows.push_back({Row(whole.array, i), {node, i}, {}, recording, recording});
-  return rows;
+  return RowsOf(whole, RowShape(whole.array.shape()));
 }
 
 Tensor Stack(std::span<const Tensor> rows, const ArraySpec& whole, Context context) {
@@ -106,14 +113,20 @@ Tensor Stack(std::span<const Tensor> rows, const ArraySpec& whole, Context conte
   const bool is_full = std::ranges::count_if(rows, is_given) == whole.shape[0];
   Tensor stack{is_full ? NDArray(whole.shape, whole.dtype, context)
                        : Filled(whole.shape, whole.dtype, context, 0).array};
+  // A vector's rows are () or (1,), by the thread's switch when they were made, and not by that of
+  // a backward pass.
+  const auto first = std::ranges::find_if(rows, is_given);
+  const bool are_numbers =
+      whole.shape.size() == 1 && first != rows.end() && first->array.size() == 1;
+  const Shape row_shape = are_numbers ? first->array.shape() : RowShape(whole.shape);
   std::vector<TapeEntry> entries;
   for (const Tensor& row : rows) {
-    if (row.array) row.array.CopyTo(Row(stack.array, entries.size()));
+    if (row.array) row.array.CopyTo(Row(stack.array, entries.size(), row_shape));
     entries.push_back(row.entry.is_live() ? row.entry : TapeEntry{});
   }
   stack.is_recorded = CurrentModes().recording;
   if (stack.is_recorded && std::ranges::any_of(entries, &TapeEntry::is_live))
-    stack.entry = {std::make_shared<StackNode>(std::move(entries))};
+    stack.entry = {std::make_shared<StackNode>(std::move(entries), row_shape)};
   return stack;
 }
 

@@ -181,3 +181,14 @@ def test_damaged_settings_are_refused_or_harmless(program, damage):
             refusals += 1
         settings[key] = sound
     assert refusals >= len(settings) - 1  # Only max_iterations can take another value.
+
+
+@pytest.mark.parametrize("numpy_forward", [False, True])
+def test_backward_of_a_loop_under_the_other_kind_of_shapes(numpy_forward):
+    x = leaf([1, 2, 3])
+    with mx.np_shape(numpy_forward), autograd.record():
+        squares, _ = sym.contrib.foreach(lambda row, states: (row * row, states), sym.var("x"), [])
+        y = nd.CachedOp(squares)(x)
+    with mx.np_shape(not numpy_forward):
+        y.backward()
+    assert_equal(x.grad, [2, 4, 6])
