@@ -68,7 +68,7 @@ NDArray OnBroadcast(const SparseCall& call) {
 
 // As in `gradient *= scale`.
 NDArray OnOneNumber(const SparseCall& call) {
-  if (call.input(1).size() != 1) return {};
+  if (call.input(1).size() != 1 || call.result.shape != call.input(0).shape()) return {};
   return WithValues(call.input(0), [&](const SparseParts& parts) {
     return call.ApplyTo({{parts.values, call.input(1).View({1})}});
   });

@@ -268,3 +268,9 @@ def test_the_slope_of_gamma_at_unstored_zeros_is_infinite():
         y = nd.gammaln(x)
     y.backward()
     np.testing.assert_allclose(x.grad.asnumpy(), [[np.inf, -np.euler_gamma]], rtol=1e-6)
+
+
+def test_scaling_in_place_cannot_add_an_axis():
+    rows = mx.nd.ones((2, 2)).tostype("row_sparse")
+    with pytest.raises(mx.MXNetError, match=r"\(1, 2, 2\)"):
+        mx.nd.broadcast_mul(rows, mx.nd.ones((1, 1, 1)), out=rows)
