@@ -257,7 +257,7 @@ nb::object CallOnSymbols(const Operator& op, std::string name, Attributes annota
     }
   }
   Symbol result = Symbol::Apply(op, std::move(name), settings, annotations, positional, named);
-  if (const PrecisionPolicy* policy = automatic_precision; policy && result.SoleNode())
+  if (const PrecisionPolicy* policy = AutomaticPrecision(); policy && result.SoleNode())
     InsertCasts(*result.SoleNode(), *policy);
   const bool is_numpy = Package().numpy_symbol_class && !arguments.inputs.empty() &&
                         nb::isinstance(arguments.inputs[0], Package().numpy_symbol_class);

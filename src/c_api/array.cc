@@ -4,6 +4,7 @@
 #include "base/numpy_shapes.h"
 #include "c_api/objects.h"
 #include "io/params.h"
+#include "runtime/arithmetic.h"
 #include "runtime/driving.h"
 #include "runtime/reshaping.h"
 
@@ -154,12 +155,6 @@ std::vector<Tensor> OptionalTensorsOf(std::span<void* const> handles) {
   std::vector<Tensor> tensors;
   for (const void* handle : handles) tensors.push_back(handle ? PlaceOf(handle) : Tensor{});
   return tensors;
-}
-
-NDArray InType(const NDArray& array, DType dtype) {
-  if (array.dtype() == dtype) return array;
-  Tensor tensor{array};
-  return Invoke("Cast", {&tensor}, {{"dtype", std::string(NameOf(dtype))}}).array;
 }
 
 Storage StorageNumbered(int stype) {

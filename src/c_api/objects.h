@@ -28,7 +28,6 @@ Tensor& TensorOf(const void* handle);
 SmallVector<Tensor*, 6> TensorsOf(std::span<void* const> handles);
 // Null handles, and those without arrays, give tensors without arrays.
 std::vector<Tensor> OptionalTensorsOf(std::span<void* const> handles);
-NDArray InType(const NDArray& array, DType dtype);
 
 Storage StorageNumbered(int stype);
 GradReq GradReqNumbered(uint32_t request);

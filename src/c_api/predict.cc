@@ -2,6 +2,7 @@
 
 #include "c_api/objects.h"
 #include "io/params.h"
+#include "runtime/arithmetic.h"
 #include "runtime/executor.h"
 #include "runtime/invoke.h"
 #include "runtime/sparse_entries.h"

@@ -4,8 +4,7 @@
 
 #include "base/numpy_shapes.h"
 #include "io/params.h"
-#include "runtime/invoke.h"
-#include "runtime/sparse_fallback.h"
+#include "runtime/arithmetic.h"
 
 namespace sennit::kvstore {
 
@@ -34,10 +33,9 @@ std::string BytesToSend(const NDArray& array) {
 }
 
 NDArray SparseSum(std::span<const NDArray> arrays, Context home) {
-  std::vector<Tensor> terms;
-  for (const NDArray& array : arrays) terms.push_back({array.Copy(home)});
-  if (terms.size() == 1) return terms[0].array;
-  return OperatorCall(GetOperator("add_n")).Run(RefsTo(terms))[0].array;
+  std::vector<NDArray> terms;
+  for (const NDArray& array : arrays) terms.push_back(array.Copy(home));
+  return SumOf(terms);
 }
 
 }  // namespace sennit::kvstore

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "base/environment.h"
-#include "runtime/invoke.h"
+#include "runtime/arithmetic.h"
 
 namespace sennit::kvstore {
 namespace {
@@ -56,12 +56,9 @@ NDArray Bring(const NDArray& array, Context place) {
 }
 
 NDArray AddAt(Context place, Arrays terms) {
-  std::vector<Tensor> near;
-  for (const NDArray& term : terms) near.push_back({Bring(term, place)});
-  if (near.size() == 1) return near[0].array;
-  std::vector<Tensor*> operands;
-  for (Tensor& term : near) operands.push_back(&term);
-  return OperatorCall(GetOperator("add_n")).Run(operands)[0].array;
+  std::vector<NDArray> near;
+  for (const NDArray& term : terms) near.push_back(Bring(term, place));
+  return SumOf(near);
 }
 
 std::vector<Context> PlacesOf(Context home, Arrays parts, Arrays targets) {

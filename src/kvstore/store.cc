@@ -11,7 +11,7 @@
 #include "engine/pacing.h"
 #include "engine/priority.h"
 #include "kvstore/peers.h"
-#include "runtime/invoke.h"
+#include "runtime/arithmetic.h"
 #include "runtime/sparse_entries.h"
 #include "runtime/sparse_fallback.h"
 
@@ -35,14 +35,6 @@ std::vector<Item> Grouped(Items items) {
     std::ranges::copy(item.arrays, std::back_inserter(grouped[found->second].arrays));
   }
   return grouped;
-}
-
-NDArray InType(const NDArray& array, DType dtype) {
-  if (array.dtype() == dtype) return array;
-  if (array.is_sparse())
-    return WithValues(array, [&](const SparseParts& parts) { return InType(parts.values, dtype); });
-  Tensor values{array};
-  return Invoke("Cast", {&values}, {{"dtype", std::string(NameOf(dtype))}}).array;
 }
 
 bool SumsOnDevices(std::string_view type) {

@@ -5,10 +5,12 @@
 #include <unordered_set>
 
 #include "engine/pacing.h"
+#include "runtime/arithmetic.h"
 #include "runtime/backward_pieces.h"
 #include "runtime/invoke.h"
 #include "runtime/sparse_entries.h"
 #include "runtime/sparse_fallback.h"
+#include "symbol/precision_policy.h"
 
 namespace sennit {
 namespace {
@@ -17,9 +19,12 @@ Tensor FilledLike(const NDArray& model, double value) {
   return Filled(model.shape(), model.dtype(), model.context(), value);
 }
 
-NDArray ZerosLike(const NDArray& model) {
-  if (!model.is_sparse()) return FilledLike(model, 0).array;
-  return SparseZeros(model.storage(), model.shape(), model.dtype(), model.context());
+std::unordered_set<const Buffer*> BuffersOf(std::span<const Tensor> tensors) {
+  std::unordered_set<const Buffer*> buffers;
+  for (const Tensor& tensor : tensors) {
+    if (tensor.array) buffers.insert(&tensor.array.buffer());
+  }
+  return buffers;
 }
 
 // Keeps a constant gradient differentiable, with a derivative of 0.
@@ -58,8 +63,7 @@ class Walk {
     }
     Require(!order_.empty(),
             "there is nothing to differentiate: compute the result inside autograd.record(), from "
-            "arrays "
-            "on which attach_grad() was called");
+            "arrays on which attach_grad() was called");
   }
 
   const std::vector<Visit*>& order() const { return order_; }
@@ -155,11 +159,27 @@ class Walk {
   std::unordered_set<const Buffer*> in_use_;
 };
 
+// A view hands a head gradient on as it is, and that may be the array of another leaf's gradient.
+void SeparateFromHeads(const Walk& walk, std::span<const Tensor> head_gradients) {
+  const std::unordered_set<const Buffer*> given = BuffersOf(head_gradients);
+  for (Walk::Visit* visit : walk.order()) {
+    if (LeafOf({visit->node}) == nullptr) continue;
+    NDArray& gradient = visit->cotangents[0].array;
+    if (gradient && given.contains(&gradient.buffer()))
+      gradient = gradient.Copy(gradient.context());
+  }
+}
+
 void Deliver(Leaf& leaf, Tensor& gradient) {
-  Tensor stored{leaf.gradient};
+  const NDArray& array = leaf.gradient;
   if (leaf.request == GradReq::kWrite) {
-    CopyValues(gradient.array ? gradient.array : ZerosLike(leaf.gradient), leaf.gradient);
+    CopyValues(gradient.array
+                   ? gradient.array
+                   : Zeros(array.storage(), {array.dtype(), array.shape()}, array.context()),
+               array);
   } else if (gradient.array) {
+    Tensor stored{array};
+    const UnlistedScope own_types;
     OperatorCall(GetOperator("elemwise_add")).Run({{&stored, &gradient}}, {{&stored}});
   }
   leaf.is_fresh = true;
@@ -174,6 +194,7 @@ void Backward(std::span<const Tensor> heads, std::span<const Tensor> head_gradie
   Walk walk(heads, head_gradients, options);
   walk.Run(!options.create_graph);
   const ModeScope unrecorded({false, CurrentModes().training});
+  if (!head_gradients.empty()) SeparateFromHeads(walk, head_gradients);
   for (Walk::Visit* visit : walk.order()) {
     if (Leaf* leaf = LeafOf({visit->node})) Deliver(*leaf, visit->cotangents[0]);
   }
@@ -193,9 +214,7 @@ std::vector<Tensor> Gradients(std::span<const Tensor> heads, std::span<const Ten
   walk.Run(false);
 
   std::vector<Tensor> gradients;
-  std::unordered_set<const Buffer*> taken;
-  for (const Tensor& given : head_gradients)
-    taken.insert(given.array ? &given.array.buffer() : nullptr);
+  std::unordered_set<const Buffer*> taken = BuffersOf(head_gradients);
   for (const Tensor& variable : variables) {
     Tensor gradient = walk.Find(variable.entry)->cotangents[variable.entry.index];
     if (!gradient.array) gradient = FilledLike(variable.array, 0);

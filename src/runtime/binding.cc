@@ -1,17 +1,11 @@
 #include "runtime/binding.h"
 
-#include "array/sparse.h"
-#include "runtime/invoke.h"
+#include "runtime/arithmetic.h"
 #include "runtime/storage_inference.h"
 #include "symbol/inference.h"
 
 namespace sennit {
 namespace {
-
-NDArray Zeros(Storage storage, const ArraySpec& spec, Context context) {
-  return storage == Storage::kDense ? Filled(spec.shape, spec.dtype, context, 0).array
-                                    : SparseZeros(storage, spec.shape, spec.dtype, context);
-}
 
 void RequireDistinctNames(const NumberedSymbol& symbol) {
   std::set<std::string_view> names;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/arithmetic.h"
 #include "runtime/backward.h"
-#include "runtime/invoke.h"
 #include "runtime/sparse_fallback.h"
 #include "runtime/storage_inference.h"
 #include "symbol/inference.h"
@@ -32,7 +32,7 @@ Executor::Executor(const Symbol& symbol, Context context, std::span<const Bindin
         AttachGradient(inputs_.back(), binding.gradient, binding.request);
     });
   }
-  for (Tensor& input : inputs_) input_refs_.push_back(&input);
+  input_refs_ = RefsTo(inputs_);
 
   const std::vector<Context> places = Place(numbered, groups, context);
   const std::vector<Storage> storages = InferStorage(numbered, input_refs_, context).values;
@@ -115,8 +115,8 @@ void Executor::Backward(std::span<const Tensor> head_gradients) {
       Require(IgnoresItsGradient(i), "output {} is no loss, and so needs a gradient", i);
     } else if (given.array && given.array.shape() != head.shape() && IgnoresItsGradient(i)) {
       given = {};
-    } else if (given.array && given.array.dtype() != head.dtype()) {
-      given = Invoke("Cast", {&given}, {{"dtype", std::string(NameOf(head.dtype()))}});
+    } else if (given.array) {
+      given = InType(given, head.dtype());
     }
   }
   sennit::Backward(heads_, gradients, {.retain_graph = true});

@@ -126,7 +126,11 @@ void Compute(const Use& use, void* state, bool is_forward, const Arrays& inputs,
   Access access;
   for (size_t i = 0; i < inputs.size(); ++i) {
     Var* const buffer = &inputs[i].buffer();
-    is_forward&& use.Mutates(i) ? access.writes.push_back(buffer) : access.reads.push_back(buffer);
+    if (is_forward && use.Mutates(i)) {
+      access.writes.push_back(buffer);
+    } else {
+      access.reads.push_back(buffer);
+    }
   }
   for (const NDArray& output : outputs) access.writes.push_back(&output.buffer());
   const RandomKey key = NextRandomKey(Context{});

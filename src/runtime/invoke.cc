@@ -174,7 +174,7 @@ std::shared_ptr<const Program> OperatorCall::Compile(TensorRefs inputs, TensorRe
       ContextOfCall(op_.name, inputs, targets.empty() ? context_ : targets[0]->array.context());
   const bool training = CurrentModes().training;
   const size_t settings_size = key_.text().size() - sizeof(const Operator*);
-  const PrecisionPolicy* policy = inputs.empty() ? nullptr : automatic_precision.load();
+  const PrecisionPolicy* policy = inputs.empty() ? nullptr : AutomaticPrecision();
   // No text is this long, so the settings end here.
   key_.Add(UINT32_MAX - (inputs.empty() ? 0 : policy == nullptr ? 1 : 2));
   if (policy != nullptr) {
@@ -216,7 +216,7 @@ Tensors OperatorCall::RunDense(TensorRefs inputs, TensorRefs targets) {
     return RunProgram(*Compile(inputs, targets), inputs, targets, scalars_);
   const Context context = ContextOfCall(op_.name, inputs, context_);
   const auto run = [&] {
-    const PrecisionPolicy* policy = automatic_precision;
+    const PrecisionPolicy* policy = AutomaticPrecision();
     return policy == nullptr ? Drive(parse(), inputs, context)
                              : DriveUnder(*policy, parse(), given(), inputs, context);
   };
@@ -225,6 +225,7 @@ Tensors OperatorCall::RunDense(TensorRefs inputs, TensorRefs targets) {
 
 Tensor Invoke(std::string_view name, std::initializer_list<Tensor*> inputs,
               const Attributes& attributes) {
+  const UnlistedScope own_types;
   OperatorCall call(GetOperator(name));
   for (const auto& [key, text] : attributes) call.Set(key, text);
   return std::move(call.Run(inputs)[0]);

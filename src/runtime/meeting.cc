@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "distributed/collectives.h"
-#include "runtime/invoke.h"
+#include "runtime/arithmetic.h"
 
 namespace sennit {
 namespace {
@@ -64,15 +64,13 @@ void Meeting::Complete(std::vector<Guest> guests) const {
   });
   const ModeScope unrecorded({});
   const NDArray& first = guests[0].part;
-  std::vector<Tensor> parts;
+  std::vector<NDArray> parts;
   for (const Guest& guest : guests) {
     Require(guest.part.shape() == first.shape() && guest.part.dtype() == first.dtype(),
             "{} has different sizes on {} and {}", subject_, first.context(), guest.part.context());
-    parts.push_back({guest.part.Copy(first.context())});
+    parts.push_back(guest.part.Copy(first.context()));
   }
-  std::vector<Tensor*> operands;
-  for (Tensor& part : parts) operands.push_back(&part);
-  const NDArray total = OperatorCall(GetOperator("add_n")).Run(operands)[0].array;
+  const NDArray total = SumOf(parts);
   if (spans_ranks_) distributed::AllReduce({subject_}, {&total, 1}, {&total, 1});
   for (Guest& guest : guests) {
     const NDArray near = total.Copy(guest.sum.context());

@@ -5,6 +5,7 @@
 
 #include "ops/numpy_axes.h"
 #include "prim/indexing.h"
+#include "runtime/arithmetic.h"
 #include "runtime/composed.h"
 #include "runtime/driving.h"
 #include "runtime/invoke.h"
@@ -15,10 +16,8 @@ namespace {
 // T must store `dtype`.
 template <class T>
 std::vector<T> ValuesOf(const NDArray& array, DType dtype) {
-  Tensor source{array};
   std::vector<T> values(array.size());
-  Invoke("Cast", {&source}, {{"dtype", std::string(NameOf(dtype))}})
-      .array.CopyToHost(std::as_writable_bytes(std::span(values)));
+  InType(array, dtype).CopyToHost(std::as_writable_bytes(std::span(values)));
   return values;
 }
 

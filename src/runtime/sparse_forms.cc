@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "runtime/arithmetic.h"
 #include "runtime/driving.h"
 
 namespace sennit {
@@ -37,9 +38,7 @@ class SparseNode final : public TapeNode {
       if (!operands[i].entry.node) continue;
       gradients[i] = form_.gradient(call, cotangents[0], i);
       // Mixed precision may have chosen another type.
-      if (const DType dtype = operands[i].array.dtype();
-          gradients[i].array && gradients[i].array.dtype() != dtype)
-        gradients[i] = CastKeepingStorage(gradients[i], dtype);
+      if (gradients[i].array) gradients[i] = InType(gradients[i], operands[i].array.dtype());
     }
     return gradients;
   }
@@ -49,15 +48,6 @@ class SparseNode final : public TapeNode {
   }
 
  private:
-  static Tensor CastKeepingStorage(Tensor& x, DType dtype) {
-    const Attributes settings{{"dtype", std::string(NameOf(dtype))}};
-    if (!x.array.is_sparse() || CurrentModes().recording) return Invoke("Cast", {&x}, settings);
-    return {WithValues(x.array, [&](const SparseParts& parts) {
-      Tensor values{parts.values};
-      return Invoke("Cast", {&values}, settings).array;
-    })};
-  }
-
   std::shared_ptr<const NamedSettings> settings_;
   ArraySpec result_;
   SparseForm form_;

@@ -2,6 +2,7 @@
 #include "prim/indexing.h"
 #include "prim/movement.h"
 #include "prim/weighted_rows.h"
+#include "runtime/arithmetic.h"
 #include "runtime/sparse_forms.h"
 
 namespace sennit {
@@ -107,8 +108,7 @@ Tensor DotGradient(const SparseCall& call, Tensor& cotangent, size_t input) {
   Tensor& other = *call.inputs[1 - input];
   Tensor dy = cotangent;
   if (dy.array.storage() == Storage::kCsr) dy.array = InStorage(dy.array, Storage::kDense);
-  if (dy.array.dtype() != other.array.dtype())
-    dy = Invoke("Cast", {&dy}, {{"dtype", std::string(NameOf(other.array.dtype()))}});
+  dy = InType(dy, other.array.dtype());
   if (input == 1) return t.b ? Dot(dy, other, true, t.a) : Dot(other, dy, !t.a, false);
   Tensor right = AsMatrix(other);
   dy = AsMatrix(dy);

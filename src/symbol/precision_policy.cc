@@ -1,6 +1,7 @@
 #include "symbol/precision_policy.h"
 
 #include <algorithm>
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <sstream>
@@ -79,9 +80,21 @@ bool Narrows(const Operator& op) {
   return std::ranges::count(kNames, op.name) > 0;
 }
 
+std::atomic<const PrecisionPolicy*> automatic_precision = nullptr;
+thread_local bool is_unlisted = false;
+
 }  // namespace
 
-std::atomic<const PrecisionPolicy*> automatic_precision = nullptr;
+UnlistedScope::UnlistedScope() : outer_(std::exchange(is_unlisted, true)) {}
+
+UnlistedScope::~UnlistedScope() { is_unlisted = outer_; }
+
+const PrecisionPolicy* AutomaticPrecision() {
+  const PrecisionPolicy* policy = automatic_precision;
+  if (policy == nullptr || !is_unlisted) return policy;
+  static const auto* const unlisted = new PrecisionPolicy(DType::kFloat16, {});
+  return unlisted;
+}
 
 void SetAutomaticPrecision(std::optional<PrecisionPolicy> policy) {
   static auto* const kept = new std::list<PrecisionPolicy>;

@@ -1,7 +1,6 @@
 // Mixed precision: which inputs of which operators are converted, and to what.
 #pragma once
 
-#include <atomic>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -64,7 +63,21 @@ class PrecisionPolicy {
 
 // The policy for eager calls and new symbols in all threads, or null. No policy that has been set
 // is ever freed, so its address identifies it.
-extern std::atomic<const PrecisionPolicy*> automatic_precision;
+const PrecisionPolicy* AutomaticPrecision();
 void SetAutomaticPrecision(std::optional<PrecisionPolicy> policy);
+
+// While one exists, this thread's automatic precision has empty lists. That is for the operators
+// that Sennit calls as its own steps, such as the sum of two gradients, whose types must not depend
+// on what a program has listed.
+class UnlistedScope {
+ public:
+  UnlistedScope();
+  UnlistedScope(const UnlistedScope&) = delete;
+  UnlistedScope& operator=(const UnlistedScope&) = delete;
+  ~UnlistedScope();
+
+ private:
+  bool outer_;
+};
 
 }  // namespace sennit

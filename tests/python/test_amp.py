@@ -343,3 +343,23 @@ def test_a_network_cast_to_bfloat16_trains():
         metric.update(None, loss)
         losses.append(metric.get()[1])
     assert 0 < losses[-1] < losses[0] / 2
+
+
+def test_lists_do_not_reach_the_steps_that_sennit_takes_itself(start):
+    start(target_precision_ops=["elemwise_add", "add_n", "take", "_slice_assign"])
+    odd = 4097  # float16 lacks it.
+    x = mx.nd.array([1, 1])
+    x.attach_grad("add")
+    x.grad[:] = 2 * odd
+    with autograd.record():
+        used_twice = x * 1
+        y = mx.nd.concat(used_twice * odd, used_twice[:1] * 2, dim=0)
+    y.backward()
+    assert x.grad.asnumpy().tolist() == [3 * odd + 2, 3 * odd]
+
+    store = mx.kv.create()
+    store.init(0, x)
+    store.pushpull(0, [x * odd, x * 2], out=x)
+    assert x.asnumpy().tolist() == [odd + 2] * 2
+    assert mx.nd.contrib.boolean_mask(x, mx.nd.array([1, 0])).asscalar() == odd + 2
+    assert has_type(mx.nd.add_n(x, x), "float16")

@@ -268,3 +268,13 @@ def test_remainder_of_integers_has_no_gradient():
         rest = x.astype("int32") % y.astype("int32") + x.astype("int32") % 3
     rest.backward()
     assert_equal(nd.stack(x.grad, y.grad), np.zeros((2, 2)))
+
+
+def test_head_gradients_may_be_the_gradients_of_other_leaves():
+    a, b = leaf([0, 0]), leaf([0, 0])
+    a.grad[:], b.grad[:] = 3, 5
+    with autograd.record():
+        views = [a.reshape((2,)), b.reshape((2,))]
+    autograd.backward(views, [b.grad, a.grad])
+    assert_equal(a.grad, [5, 5])
+    assert_equal(b.grad, [3, 3])
