@@ -17,7 +17,7 @@ LEFT_OUT = "gpu multi_gpu multi_rank test_gpu_evidence.py test_installed_package
 
 @pytest.mark.parametrize(
     ("python", "numpy"),
-    [("python 3.10.*", "numpy==1.23.*"), ("python >=3.15 ^.*_cp3[0-9]+$", "numpy")],
+    [("python 3.10.*", "numpy==1.23.*"), ("python >=3.15", "numpy")],
     ids=["oldest", "newest"],
 )
 def test_a_sample_passes(tmp_path, python, numpy):
