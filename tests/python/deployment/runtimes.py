@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
+import pytest
 
 import mxnet as mx
 from helpers import array, assert_close
+
+onnxruntime = pytest.importorskip("onnxruntime")  # It comes late to each new Python.
 
 # Of the largest value: sums of about 1,000 terms in another order, through 200 layers, are off by
 # about sqrt(200,000) roundings, or 3e-5.

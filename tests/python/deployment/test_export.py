@@ -4,14 +4,22 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import mxnet as mx
 from helpers import assert_close, sample
 from mxnet import sym
 
-from .runtimes import check, export, imported, in_sennit, operators_in, random_params, session_of
+from .runtimes import (
+    check,
+    export,
+    imported,
+    in_sennit,
+    onnxruntime,
+    operators_in,
+    random_params,
+    session_of,
+)
 
 DATA = sym.var("data")
 BATCH = [("batch", 3, 12, 12)]
