@@ -10,9 +10,12 @@ import pytest
 from environments import ROOT, Environment
 
 # A test that needs one of these skips itself where that has no wheel.
-OPTIONAL = "scipy pillow pandas safetensors onnx onnxruntime mpich".split()
-# These start compilers or whole jobs, in which the version of Python has little part.
-LEFT_OUT = "gpu multi_gpu multi_rank test_gpu_evidence.py test_installed_package.py".split()
+OPTIONAL = "scipy pillow pandas pyyaml safetensors onnx onnxruntime mpich".split()
+# These start compilers or many processes, or need a build within the checkout.
+LEFT_OUT = """
+    gpu multi_gpu multi_rank operators/test_abuse.py test_gpu_evidence.py test_installed_package.py
+    test_upstream_runner.py
+""".split()
 
 
 @pytest.mark.parametrize(

@@ -134,7 +134,7 @@ def test_inputs_and_references():
     assert {size for _ in range(50) for size in tu.rand_shape_nd(2, 3)} == {1, 2, 3}
     assert tu.rand_ndarray((2, 3), dtype="float64").dtype == np.float64
     assert tu.create_2d_tensor(2, 2).asnumpy().tolist() == [[0, 0], [1, 1]]
-    assert np.isrealobj(np.linalg.eigvals(tu.new_matrix_with_real_eigvals_nd((3, 4, 4))))
+    assert not np.linalg.eigvals(tu.new_matrix_with_real_eigvals_nd((3, 4, 4))).imag.any()
     block = np.arange(24).reshape(2, 3, 4)
     assert tu.same(tu.np_reduce(block, (-1, 0), True, np.sum), block.sum((0, 2), keepdims=True))
     assert tu.same(tu.collapse_sum_like(block, (3, 1)), block.sum((0, 2))[:, None])

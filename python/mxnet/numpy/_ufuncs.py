@@ -22,7 +22,7 @@ def _named(function: Function, name: str, operator: str) -> Function:
 
 def on_numbers(name: str, out: Array, *numbers: Any) -> Any:
     """NumPy's own function `name`, with its result written to `out` if there is one."""
-    result = getattr(onp, name)(*numbers)
+    result = getattr(onp, "trunc" if name == "fix" else name)(*numbers)  # NumPy is retiring fix.
     if out is None:
         return result
     out[...] = result

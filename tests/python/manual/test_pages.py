@@ -14,6 +14,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
 
 @pytest.mark.parametrize("page", [each for each in PAGES if runnable(each)], ids=name_of)
 def test_the_examples_run(page):
+    if any("onnxruntime" in block.code.lower() for block in runnable(page)):
+        pytest.importorskip("onnxruntime")
     run_alone(run_page, str(page), timeout=600)
 
 

@@ -20,7 +20,8 @@ def as_graph(function, *arrays):
 
 def agree(function, *operands, symbolic=True, tolerance=1e-5):
     """`function(np, *arrays)` gives NumPy's shapes and values. Integers must be exact."""
-    wanted = [onp.asarray(each) for each in _listed(function(onp, *operands))]
+    # NumPy 2.6 gives even real eigenvalues as complex numbers.
+    wanted = [onp.real_if_close(each) for each in _listed(function(onp, *operands))]
     arrays = [mx.np.array(each) for each in operands]
     runs = [function(mx.np, *arrays)]
     if symbolic:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -57,7 +58,8 @@ class SymbolBlock(HybridBlock):
                     self.params.get(
                         name, grad_req=grad_req, dtype=dtype or np.float32, allow_deferred_init=True
                     )
-        common = len(os.path.commonprefix(list(self.params)))
+        letters = zip(*self.params, strict=False)
+        common = sum(1 for _ in itertools.takewhile(lambda each: len(set(each)) == 1, letters))
         self._reg_params = {name[common:]: param for name, param in self.params.items()}
 
     @staticmethod
