@@ -1,6 +1,8 @@
 #include "compile/differentiate.h"
 
 #include <algorithm>
+#include <numeric>
+#include <optional>
 
 #include "base/environment.h"
 #include "compile/recomputation.h"
@@ -45,6 +47,19 @@ std::vector<Value> OfferValues(Builder& b, const Graph& forward,
     }
   }
   return values;
+}
+
+// There is no answer if some node has no gradient, which fewer seeds may never reach.
+std::optional<std::vector<ValueId>> NeededByAnySeeds(const Graph& forward,
+                                                     const std::vector<bool>& wanted,
+                                                     const std::vector<bool>& recomputed) {
+  std::vector<ValueId> seeds(forward.types.size());
+  std::iota(seeds.begin(), seeds.end(), 0);
+  try {
+    return Differentiate(forward, wanted, seeds, recomputed).saved;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -112,7 +127,14 @@ Keeping ChooseWhatToKeep(const Graph& forward, const std::vector<bool>& wanted) 
     for (const ValueId value : values) keeping.copied[value] = is_shared[value];
     for (const ValueId value : read_by_rules) keeping.copied[value] = false;
   }
-  while (values.size() != keeping.values.size()) {  // More seeds never need less.
+  // More seeds never need less. A round gets past one stopped gradient, and a chain may have many.
+  constexpr int kMostRounds = 8;
+  for (int round = 0; values.size() != keeping.values.size(); ++round) {
+    if (auto all = round == kMostRounds ? NeededByAnySeeds(forward, wanted, keeping.recomputed)
+                                        : std::nullopt) {
+      keeping.values = *std::move(all);
+      break;
+    }
     keeping.values = std::move(values);
     values = needed();
   }

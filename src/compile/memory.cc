@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/shape.h"
 #include "device/memory_pool.h"
@@ -25,46 +26,50 @@ class Arena {
 
   std::optional<size_t> TakeFromGap(size_t bytes) {
     bytes = Rounded(bytes);
-    auto best = gaps_.end();
-    for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
-      if (gap->second >= bytes && (best == gaps_.end() || gap->second < best->second)) best = gap;
-    }
-    if (best == gaps_.end()) return std::nullopt;
-    const auto [offset, length] = *best;
-    gaps_.erase(best);
-    if (length > bytes) gaps_[offset + bytes] = length - bytes;
+    const auto best = by_length_.lower_bound({bytes, 0});
+    if (best == by_length_.end()) return std::nullopt;
+    const auto [length, offset] = *best;
+    RemoveGap(offset);
+    if (length > bytes) AddGap(offset + bytes, length - bytes);
     return offset;
   }
 
   size_t Take(size_t bytes) {
     if (const std::optional<size_t> offset = TakeFromGap(bytes)) return *offset;
-    size_t offset = size_;
-    if (!gaps_.empty() && gaps_.rbegin()->first + gaps_.rbegin()->second == size_) {
-      offset = gaps_.extract(std::prev(gaps_.end())).key();
-    }
+    const size_t offset = size_ - RemoveGapBefore(size_);
     size_ = CheckedAdd(static_cast<int64_t>(offset), static_cast<int64_t>(Rounded(bytes)));
     return offset;
   }
 
   void Give(size_t offset, size_t bytes) {
-    auto gap = gaps_.emplace(offset, Rounded(bytes)).first;
-    if (gap != gaps_.begin() && MergeWithNext(std::prev(gap)))
-      gap = std::prev(gaps_.upper_bound(offset));
-    MergeWithNext(gap);
+    bytes = Rounded(bytes);
+    const size_t before = RemoveGapBefore(offset);
+    AddGap(offset - before, before + bytes + RemoveGap(offset + bytes));
   }
 
  private:
-  using Gaps = std::map<size_t, size_t>;
-
-  bool MergeWithNext(Gaps::iterator gap) {
-    const auto next = std::next(gap);
-    if (next == gaps_.end() || gap->first + gap->second != next->first) return false;
-    gap->second += next->second;
-    gaps_.erase(next);
-    return true;
+  void AddGap(size_t offset, size_t length) {
+    gaps_.emplace(offset, length);
+    by_length_.emplace(length, offset);
   }
 
-  Gaps gaps_;  // Lengths by offset.
+  // These return the length of the gap that began, or ended, there. It is 0 if none did.
+  size_t RemoveGap(size_t offset) {
+    const auto gap = gaps_.extract(offset);
+    if (!gap) return 0;
+    by_length_.erase({gap.mapped(), offset});
+    return gap.mapped();
+  }
+
+  size_t RemoveGapBefore(size_t end) {
+    const auto next = gaps_.lower_bound(end);
+    if (next == gaps_.begin()) return 0;
+    const auto [offset, length] = *std::prev(next);
+    return offset + length == end ? RemoveGap(offset) : 0;
+  }
+
+  std::map<size_t, size_t> gaps_;                  // Lengths by offset.
+  std::set<std::pair<size_t, size_t>> by_length_;  // The same gaps, as lengths and offsets.
   size_t size_ = 0;
 };
 

@@ -15,6 +15,9 @@ using Cell = Dataflow::Cell;
 
 // What a step costs beyond its arithmetic.
 constexpr double kStepCost = 500;
+// Each cached value is derived from the parameters afresh, so those of one chain would take
+// quadratic time. Beyond this much work, runs compute the rest themselves.
+constexpr size_t kDerivedNodesPerNode = 16;
 
 ArraySpec SpecOf(const Type& type) { return {type.dtype, ToShape(type.shape)}; }
 
@@ -129,8 +132,9 @@ class Plan::Construction {
     for (const ValueId input : node.inputs) signature.inputs.push_back(SpecOf(graph_.types[input]));
     for (const ValueId output : node.outputs)
       signature.outputs.push_back(SpecOf(graph_.types[output]));
+    const bool may_derive = derived_nodes_ <= kDerivedNodesPerNode * graph_.nodes.size();
     const auto is_cached = [&](size_t input) {
-      return cacheable_[node.inputs[input]] && !cacheable_[node.outputs[0]];
+      return may_derive && cacheable_[node.inputs[input]] && !cacheable_[node.outputs[0]];
     };
     const std::optional<size_t> weights = node.primitive->WeightInput();
     if (node.As<Reshaping>() == nullptr &&
@@ -157,6 +161,7 @@ class Plan::Construction {
     if (!is_new) return known->second;
     Derivation derivation{.spec = SpecOf(graph_.types[value]), .packing = packing};
     const Graph cone = Cone(graph_, value, derivation.sources);
+    derived_nodes_ += cone.nodes.size();
     derivation.recipe = fmt::format("{} {} {}", format, graph_.types[value], cone);
     if (!cone.nodes.empty()) {
       derivation.plan = std::make_shared<Plan>(cone, plan_.device_,
@@ -256,6 +261,7 @@ class Plan::Construction {
   std::vector<Cell> cells_;      // By value.
   std::vector<std::optional<Prepared>> prepared_;  // By node.
   std::map<std::pair<ValueId, std::string>, Cell> derived_cells_;
+  size_t derived_nodes_ = 0;  // In all derivations so far.
   Dataflow flow_;
   std::vector<Step> steps_;  // Beside those of the flow.
 };

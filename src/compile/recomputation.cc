@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "compile/rewrite.h"
 #include "prim/map.h"
@@ -30,7 +31,7 @@ class Network {
   std::vector<bool> Cut() {
     for (Measure(); distances_[kSource] != kFar; Measure()) {
       next_edges_.assign(edges_from_.size(), 0);
-      while (Push(kSource, kUnlimited) > 0) {
+      while (FillPath()) {
       }
     }
     std::vector<bool> side;
@@ -59,19 +60,36 @@ class Network {
     }
   }
 
-  int64_t Push(size_t vertex, int64_t limit) {
-    if (vertex == kSink) return limit;
+  // Fills one shortest path from the source to the sink. Returns false if none is left.
+  bool FillPath() {
+    std::vector<size_t> path;  // Of edges.
+    for (size_t vertex = kSource; vertex != kSink;
+         vertex = path.empty() ? kSource : edges_[path.back()].to) {
+      if (const std::optional<size_t> edge = NextEdge(vertex)) {
+        path.push_back(*edge);
+        continue;
+      }
+      if (path.empty()) return false;
+      distances_[vertex] = kFar;  // A dead end.
+      path.pop_back();
+    }
+    int64_t flow = kUnlimited;
+    for (const size_t edge : path) flow = std::min(flow, edges_[edge].room);
+    for (const size_t edge : path) {
+      edges_[edge].room -= flow;
+      edges_[edge ^ 1].room += flow;
+    }
+    return true;
+  }
+
+  // The first that has room, and leads closer to the sink.
+  std::optional<size_t> NextEdge(size_t vertex) {
     for (size_t& next = next_edges_[vertex]; next < edges_from_[vertex].size(); ++next) {
       const size_t edge = edges_from_[vertex][next];
-      const auto [to, room] = edges_[edge];
-      if (room == 0 || distances_[to] != distances_[vertex] - 1) continue;
-      if (const int64_t flow = Push(to, std::min(limit, room))) {
-        edges_[edge].room -= flow;
-        edges_[edge ^ 1].room += flow;
-        return flow;
-      }
+      if (edges_[edge].room > 0 && distances_[edges_[edge].to] == distances_[vertex] - 1)
+        return edge;
     }
-    return 0;
+    return std::nullopt;
   }
 
   std::vector<Edge> edges_;

@@ -85,7 +85,7 @@ void Operation::InferOutputsByLowering(ShapeFacts& shapes) const {
   if (inputs_.empty()) b.inferred_shape = shapes.output().Complete();
   std::vector<Value> inputs;
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    Infer(types);
+    if (!types.input(i)) Infer(types);
     types.SetInput(i, types.input(i).value_or(DType::kFloat32));
     Dims dims;
     for (const PartialSize& size : *shapes.input(i).Ranked()) {

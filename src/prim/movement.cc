@@ -189,6 +189,15 @@ Value ReplaceSlice(Value x, const Ranges& ranges, Value part) {
 }
 
 Value Concatenate(Values parts, size_t axis) {
+  // Each part's gradient adds up the lengths before it, so a very long list is joined in groups.
+  constexpr size_t kMostParts = 2048;
+  constexpr size_t kGroup = 256;
+  if (parts.size() > kMostParts) {
+    std::vector<Value> groups;
+    for (size_t i = 0; i < parts.size(); i += kGroup)
+      groups.push_back(Concatenate(parts.subspan(i, std::min(kGroup, parts.size() - i)), axis));
+    return Concatenate(groups, axis);
+  }
   return parts.size() == 1 ? parts[0]
                            : parts[0].builder().Apply(std::make_shared<Concatenation>(axis), parts);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/teardown.h"
 #include "runtime/backward_pieces.h"
 #include "runtime/execute.h"
 #include "runtime/invoke.h"
@@ -170,19 +171,24 @@ void RequireOwnHistory(const Tensor& target) {
 
 void RunRecorded(const Program& program, TensorRefs inputs, TensorRefs targets,
                  const RunSettings& settings) {
-  for (const Tensor* target : targets) RequireOwnHistory(*target);
+  // Sorted by buffer, so that a large graph need not compare each input with each output.
+  SmallVector<const NDArray*, 4> written;
+  for (const Tensor* target : targets) {
+    RequireOwnHistory(*target);
+    if (target->array) written.push_back(&target->array);
+  }
+  const auto buffer_of = [](const NDArray* array) { return array->buffer().id(); };
+  std::ranges::sort(written, {}, buffer_of);
   std::vector<bool> wanted;
   std::vector<TapeEntry> entries;
   Arrays in;
   for (const Tensor* input : inputs) {
     wanted.push_back(input->entry.is_live());
     entries.push_back(wanted.back() ? input->entry : TapeEntry{});
-    const auto is_overwritten_by = [&](const Tensor* target) {
-      return target->array.Overlaps(input->array);
-    };
-    in.push_back(std::ranges::any_of(targets, is_overwritten_by)
-                     ? input->array.Copy(program.context())
-                     : input->array);
+    const bool is_overwritten = std::ranges::any_of(
+        std::ranges::equal_range(written, buffer_of(&input->array), {}, buffer_of),
+        [&](const NDArray* target) { return target->Overlaps(input->array); });
+    in.push_back(is_overwritten ? input->array.Copy(program.context()) : input->array);
   }
   const Derivative& derivative = program.DerivativeFor(wanted);
   Arrays out(derivative.forward().outputs().size());
@@ -222,16 +228,7 @@ bool TapeEntry::is_live() const {
   return leaf != nullptr ? leaf->request != GradReq::kNull : node && !node->is_released();
 }
 
-TapeNode::~TapeNode() {
-  std::vector<TapeEntry> doomed = std::move(inputs_);
-  while (!doomed.empty()) {
-    const std::shared_ptr<TapeNode> node = std::move(doomed.back().node);
-    doomed.pop_back();
-    if (node.use_count() != 1) continue;
-    std::ranges::move(node->inputs_, std::back_inserter(doomed));
-    node->inputs_.clear();
-  }
-}
+TapeNode::~TapeNode() { TearDown(inputs_, &TapeNode::inputs_); }
 
 Symbol TapeNode::AsSymbol(const std::string& /*name*/,
                           const std::vector<Symbol>& /*inputs*/) const {

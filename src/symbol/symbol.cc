@@ -4,6 +4,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/teardown.h"
+
 namespace sennit {
 namespace {
 
@@ -48,16 +50,7 @@ std::string Symbol::Entry::Name() const {
   return node->name.empty() ? output : node->name + "_" + output;
 }
 
-Symbol::Node::~Node() {
-  std::vector<Entry> doomed = std::move(inputs);
-  while (!doomed.empty()) {
-    const std::shared_ptr<Node> node = std::move(doomed.back().node);
-    doomed.pop_back();
-    if (node.use_count() != 1) continue;
-    std::ranges::move(node->inputs, std::back_inserter(doomed));
-    node->inputs.clear();
-  }
-}
+Symbol::Node::~Node() { TearDown(inputs, &Node::inputs); }
 
 std::string Symbol::Node::Subject() const {
   return fmt::format("{} '{}'", operation ? operation->op().name : "variable", name);
