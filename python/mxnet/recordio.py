@@ -1,12 +1,14 @@
 """RecordIO files, which hold byte strings, and the convention for packing labelled images."""
 
 import collections
+import contextlib
 import numbers
 import os
 import re
 import struct
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -174,9 +176,21 @@ class MXIndexedRecordIO(MXRecordIO):
             )
         offset = self._opened_for("w").write(buf)
         assert self.fidx is not None
-        self.fidx.write(f"{key}\t{offset}\n")
+        try:
+            self.fidx.write(f"{key}\t{offset}\n")
+        except OSError:
+            self._drop_torn_line()
+            raise
         self.idx[key] = offset
         self.keys.append(key)
+
+    def _drop_torn_line(self) -> None:
+        """Closes the files after a failed write. Half an offset could be another record's."""
+        with contextlib.suppress(OSError):
+            self.close()
+        with contextlib.suppress(OSError):
+            if os.path.isfile(self.idx_path):
+                os.truncate(self.idx_path, Path(self.idx_path).read_bytes().rfind(b"\n") + 1)
 
 
 class IRHeader(NamedTuple):

@@ -39,6 +39,11 @@ int FlagsFor(Descriptor::Mode mode) {
     case kEmpty: return O_WRONLY | O_TRUNC;
     case kCreateOrEmpty: return O_WRONLY | O_CREAT | O_TRUNC;
     case kCreate: return O_WRONLY | O_CREAT | O_EXCL;
+#ifdef O_TMPFILE
+    case kCreateUnnamed: return O_RDWR | O_TMPFILE;
+#else
+    case kCreateUnnamed: Fail("this system has no files without names");
+#endif
     default: return O_RDONLY;
   }
 }
@@ -106,6 +111,12 @@ void Descriptor::Flush() const {
 
 void Descriptor::Close() {
   Checked([&] { return close(std::exchange(number_, -1)) != 0 && errno != EINTR ? -1 : 0; });
+}
+
+bool Descriptor::TryToName(const fs::path& path) const noexcept {
+  std::array<char, 32> own{};
+  std::snprintf(own.data(), own.size(), "/proc/self/fd/%d", number_);
+  return linkat(AT_FDCWD, own.data(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 void Descriptor::TryToEmpty() const noexcept { std::ignore = ftruncate(number_, 0); }

@@ -29,6 +29,9 @@ class Descriptor {
     kEmpty,          // Writes a file that exists, after emptying it.
     kCreateOrEmpty,  // The same, but creates the file if need be.
     kCreate,         // Writes a file that must not exist.
+    // The path is a folder. Reads and writes a file in it that has no name, and so ends with the
+    // process. Not every system has those.
+    kCreateUnnamed,
   };
 
   // A new file gets the permissions, less those that the user's mask forbids.
@@ -49,6 +52,7 @@ class Descriptor {
   void Close();
 
   // These do as much as the file system and the user's rights allow, and never fail.
+  bool TryToName(const std::filesystem::path& path) const noexcept;
   void TryToEmpty() const noexcept;
   void TryToCopyOwnership(const FileStatus& from) const noexcept;
 

@@ -1,5 +1,6 @@
 #include "io/files.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <random>
@@ -95,6 +96,41 @@ void WriteDirectly(const fs::path& path, FunctionRef<void(ByteSink)> produce) {
   file.Close();
 }
 
+void CopyContents(const Descriptor& file, ByteSink sink) {
+  std::string part;
+  for (uint64_t at = 0, size = file.Status().size; at < size; at += part.size()) {
+    part.resize(std::min<uint64_t>(size - at, 1 << 20));
+    file.ReadAt(at, std::as_writable_bytes(std::span(part)));
+    sink(part);
+  }
+}
+
+// Where it can be, the file is named only once it is whole. A killed process then leaves nothing.
+void WriteDraft(const fs::path& draft, const std::optional<FileStatus>& old,
+                FunctionRef<void(ByteSink)> produce) {
+  const uint32_t permissions = old ? old->permissions : 0666;
+  const auto fill = [&](const Descriptor& file, FunctionRef<void(ByteSink)> contents) {
+    if (old) file.TryToCopyOwnership(*old);
+    contents([&](std::string_view bytes) { file.Write(bytes); });
+    file.Flush();
+  };
+  const auto write_named = [&](FunctionRef<void(ByteSink)> contents) {
+    Descriptor file = About("cannot create a file in its folder",
+                            [&] { return Descriptor(draft, Mode::kCreate, permissions); });
+    fill(file, contents);
+    file.Close();
+  };
+  std::optional<Descriptor> unnamed;
+  try {
+    unnamed.emplace(draft.parent_path(), Mode::kCreateUnnamed, permissions);
+  } catch (const Error&) {
+    return write_named(produce);
+  }
+  fill(*unnamed, produce);
+  if (!unnamed->TryToName(draft)) write_named([&](ByteSink sink) { CopyContents(*unnamed, sink); });
+  unnamed->Close();
+}
+
 void Replace(const fs::path& path, const std::optional<FileStatus>& old,
              FunctionRef<void(ByteSink)> produce) {
   // Renaming asks the folder's permission alone, and would overwrite a read-only file.
@@ -102,14 +138,8 @@ void Replace(const fs::path& path, const std::optional<FileStatus>& old,
   const fs::path folder = fs::absolute(FolderOf(path));  // Another thread may change directory.
   std::random_device random;
   const fs::path draft = folder / fmt::format(".sennit-{:08x}{:08x}.tmp", random(), random());
-  Descriptor file = About("cannot create a file in its folder", [&] {
-    return Descriptor(draft, Mode::kCreate, old ? old->permissions : 0666);
-  });
   try {
-    if (old) file.TryToCopyOwnership(*old);
-    produce([&](std::string_view bytes) { file.Write(bytes); });
-    file.Flush();
-    file.Close();
+    WriteDraft(draft, old, produce);
     RenameOver(draft, folder / path.filename());
   } catch (...) {
     std::error_code ignored;
