@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include "distributed/gpu_sums.h"
 #include "distributed/task.h"
@@ -35,12 +36,36 @@ struct Bucket {
   size_t bytes = 0;
 };
 
+// By position: whether an earlier one has the same source and target. A reduction in place must not
+// be applied to its own result.
+std::vector<bool> FindRepeats(const Call& call, std::span<const NDArray> sources,
+                              std::span<const NDArray> targets) {
+  std::vector<size_t> order;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (targets[i].bytes() > 0) order.push_back(i);
+  }
+  std::ranges::sort(order, {}, [&](size_t i) {
+    return std::tuple(targets[i].buffer().id(), targets[i].byte_offset(), i);
+  });
+  std::vector<bool> repeats(targets.size());
+  for (size_t k = 1; k < order.size(); ++k) {
+    const size_t earlier = order[k - 1];
+    const size_t i = order[k];
+    if (!targets[i].Overlaps(targets[earlier])) continue;
+    Require(targets[i].IsSameMemory(targets[earlier]) && sources[i].IsSameMemory(sources[earlier]),
+            "{}: the results of arrays {} and {} would overlap", call.name, earlier, i);
+    repeats[i] = true;
+  }
+  return repeats;
+}
+
 // A large array goes alone, and so needs no packing and does not wait for others.
 std::vector<Bucket> Bucketed(std::span<const NDArray> sources, std::span<const NDArray> targets,
-                             size_t full) {
+                             const std::vector<bool>& repeats, size_t full) {
   std::vector<Bucket> buckets;
   std::map<DType, size_t> filling;
   for (size_t i = 0; i < sources.size(); ++i) {
+    if (repeats[i]) continue;
     const NDArray& source = sources[i];
     size_t chosen = buckets.size();
     if (source.bytes() < full) chosen = filling.try_emplace(source.dtype(), chosen).first->second;
@@ -121,11 +146,13 @@ void AllReduce(const Call& call, std::span<const NDArray> sources, std::span<con
     return call.labels.empty() ? fmt::format("array {}", i) : call.labels.at(i);
   };
   std::string manifest = fmt::format("{} arrays", sources.size());
+  for (size_t i = 0; i < sources.size(); ++i) RequireAlike(call, sources[i], targets[i]);
+  const std::vector<bool> repeats = FindRepeats(call, sources, targets);
   for (size_t i = 0; i < sources.size(); ++i) {
-    RequireAlike(call, sources[i], targets[i]);
-    manifest += fmt::format("\n{} of {} for {}", reduction, TypeOf(sources[i]), label_of(i));
+    manifest += fmt::format("\n{} of {} for {}{}", reduction, TypeOf(sources[i]), label_of(i),
+                            repeats[i] ? ", which is listed again" : "");
   }
-  std::vector<Bucket> buckets = Bucketed(sources, targets, kSliceBytes * NumMembers(call));
+  std::vector<Bucket> buckets = Bucketed(sources, targets, repeats, kSliceBytes * NumMembers(call));
   if (sources.empty()) return;
   if (sources.size() == 1 && call.labels.empty()) {
     return ReduceBucket(Task(call, fmt::format("{} of {}", reduction, TypeOf(sources[0]))),

@@ -73,13 +73,16 @@ def _allreduce(
             call, [*sources], [*targets], _reduction(op, prescale, postscale), priority
         )
         return [*targets]
-    for source, target in zip(sources, targets, strict=True):
-        if np.dtype(source.dtype).kind in "biu":
-            raise ValueError(f"Adasum needs floats, not {np.dtype(source.dtype)}")
-        with autograd.pause():
+    with autograd.pause():
+        totals = []  # All are made before any is stored, as an array may be listed twice.
+        for source in sources:
+            if np.dtype(source.dtype).kind in "biu":
+                raise ValueError(f"Adasum needs floats, not {np.dtype(source.dtype)}")
             stacked = _core.stack_ranks(call, source, priority).astype(np.float64) * prescale
             total = _adaptive_sum(list(stacked.reshape((0, -1)))) * postscale
-            total.astype(source.dtype).copyto(target.as_nd_ndarray().reshape(-1))
+            totals.append(total.astype(source.dtype))
+        for total, target in zip(totals, targets, strict=True):
+            total.copyto(target.as_nd_ndarray().reshape(-1))
     return [*targets]
 
 

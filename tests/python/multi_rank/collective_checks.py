@@ -119,6 +119,15 @@ def check_a_collective_owns_its_arrays(rank, size):
     assert_equal(total, np.full(100_000, size))
 
 
+def check_an_array_that_is_listed_twice_is_reduced_once(rank, size):
+    for count in (3, 300_000):
+        x = nd.ones(count)
+        hvd.grouped_allreduce_([x, nd.ones(2), x], op=hvd.Sum, prescale_factor=2)
+        assert_equal(x, np.full(count, 2 * size))
+    with pytest.raises(mx.MXNetError, match="arrays 0 and 1 would overlap"):
+        hvd.grouped_allreduce_([x[:4], x[2:]])
+
+
 def check_broadcasts(rank, size):
     for root in range(size):
         for count in COUNTS:
