@@ -2,9 +2,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "array/write_watch.h"
 #include "array_type.h"
 #include "bytes.h"
 #include "io/params.h"
+#include "runtime/driving.h"
 #include "runtime/reshaping.h"
 
 namespace sennit::python {
@@ -61,6 +63,18 @@ void BindArrays(nb::module_& m) {
       nb::arg().none());
   m.def("wait_to_read", [](nb::handle array) { ArrayIn(array).WaitToRead(); });
 
+  nb::class_<WriteWatch>(m, "WriteWatch")
+      .def("__init__",
+           [](WriteWatch* self, const nb::list& arrays) {
+             std::vector<NDArray> watched;
+             for (const Tensor* tensor : TensorsIn(arrays, "each item to watch"))
+               watched.push_back(tensor->array);
+             new (self) WriteWatch(watched);
+           })
+      .def("has_seen_write", [](const WriteWatch& self, nb::handle array) {
+        return self.HasSeenWrite(ArrayIn(array));
+      });
+
   m.def("copy_from_host", [](nb::handle array, nb::handle source) {
     RequireWritable(RequireTensor(array, "the target"));
     ArrayIn(array).CopyFromHost(BorrowedBytes(source, PyBUF_SIMPLE).bytes());
@@ -79,6 +93,12 @@ void BindArrays(nb::module_& m) {
   m.def("view", [](nb::handle array, nb::handle shape, int64_t first) {
     return Wrap(ViewOf(RequireTensor(array, "the array"), ShapeFrom(shape), first),
                 FlavorOf(array));
+  });
+  m.def("row_views", [](nb::handle array) {
+    nb::list rows;
+    for (Tensor& row : Unstack(RequireTensor(array, "the array")))
+      rows.append(Wrap(std::move(row), FlavorOf(array)));
+    return rows;
   });
   m.def("reshaped_view", [](nb::handle array, nb::handle codes, bool reverse) {
     return Wrap(ReshapedView(RequireTensor(array, "the array"), ShapeFrom(codes), reverse),

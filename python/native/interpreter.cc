@@ -20,6 +20,8 @@ PyObject* mxnet_value_error = nullptr;
 // Python's error indicator is set. This is no std::exception, so that C++ does not reword it.
 struct Interrupted {};
 
+bool HoldsLock() { return Py_IsInitialized() != 0 && PyGILState_Check() != 0; }
+
 void Relock(PyThreadState* state) {
   try {
     PyEval_RestoreThread(state);
@@ -72,28 +74,25 @@ void Translate(const std::exception_ptr& exception, void* /*unused*/) {
 
 }  // namespace
 
+// It looks before the first wait too, or a loop of short waits could not be interrupted.
 void WaitWithoutLock(FunctionRef<bool()> wait_briefly) {
-  const bool holds_lock = Py_IsInitialized() != 0 && PyGILState_Check() != 0;
-  while (true) {
-    PyThreadState* state = holds_lock ? PyEval_SaveThread() : nullptr;
-    const bool done = wait_briefly();
-    if (holds_lock) Relock(state);
-    if (done) return;
+  for (bool done = false; !done;) {
     // NOLINTNEXTLINE(bugprone-std-exception-baseclass)
-    if (holds_lock && PyErr_CheckSignals() != 0) throw Interrupted();
+    if (HoldsLock() && PyErr_CheckSignals() != 0) throw Interrupted();
+    WithoutLock([&] { done = wait_briefly(); });
   }
 }
 
 void WithoutLock(FunctionRef<void()> work) {
+  if (!HoldsLock()) return work();
+  PyThreadState* const state = PyEval_SaveThread();
   std::exception_ptr failure;
-  WaitWithoutLock([&] {
-    try {
-      work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    return true;
-  });
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  Relock(state);
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -146,9 +145,11 @@ void RaiseCurrentException() noexcept {
 std::shared_ptr<void> ReleasedUnderLock(void* resource, void (*release)(void*)) {
   return {resource, [release](void* dropped) {
             if (Py_IsInitialized() == 0) return;
-            {
+            try {
               const std::scoped_lock lock(PendingReleases::Get().mutex);
               PendingReleases::Get().items.emplace_back(dropped, release);
+            } catch (const std::bad_alloc&) {
+              return;  // A deleter cannot fail, so the resource is lost.
             }
             // If Python's queue is full, a later release takes this one along.
             PyGILState_Check() != 0 ? PendingReleases::RunAll(nullptr)

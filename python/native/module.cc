@@ -71,10 +71,11 @@ NB_MODULE(_core, m) {
   });
   m.def("release_idle_memory", [](nb::handle context) {
     MemoryPool& pool = PoolFor(ContextFrom(context));
-    const nb::gil_scoped_release unlocked;  // It waits for the streams that use the memory.
-    pool.Trim();
+    WithoutLock([&] { pool.Trim(); });  // It waits for the streams that use the memory.
   });
   m.def("seed_all", SeedAllDevices);
+  m.def("next_worker_seed", NextWorkerSeed);
+  m.def("use_own_random_streams", UseOwnRandomStreams);
   m.def("seed_device",
         [](nb::handle context, uint64_t seed) { SeedDevice(ContextFrom(context), seed); });
   m.def("write_atomically", [](const nb::bytes& path, const nb::bytes& contents) {

@@ -44,7 +44,7 @@ bool IsDisabled(std::string_view optimization) {
   static constexpr auto kKnown = std::to_array<std::string_view>(
       {"inline", "layout", "epilogues", "fusion", "panels", "attention", "layer-norm",
        "recomputation", "selection", "weight-cache", "memory-reuse", "onednn", "winograd", "direct",
-       "huffman", "vendor", "graphs", "short-indices", "overlap", "nccl", "streaming",
+       "huffman", "vendor", "graphs", "short-indices", "overlap", "nccl", "streaming", "pool",
        // The families of calls to NVIDIA's libraries.
        "cublas", "cusolver", "cudnn-convolution", "cudnn-pooling", "cudnn-normalization",
        "cudnn-rnn", "cudnn-attention"});

@@ -50,7 +50,12 @@ class Pool {
 
   bool TryRun(int64_t count, FunctionRef<void(int64_t)> body) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    StartWorkers();
+    try {
+      StartWorkers();
+    } catch (const std::bad_alloc&) {
+      busy_.store(false, std::memory_order_release);
+      return false;
+    }
     body_ = &body;
     const int64_t shares = std::min(count, std::ssize(shares_));
     for (int64_t i = 0; i < shares; ++i) {

@@ -111,6 +111,15 @@ class Predictor final : public Object {
     return found == model_.weights.end() || shapes_.contains(name) ? nullptr : &found->second;
   }
 
+  // It waits, so that a size beyond the memory is refused here and not by a later call.
+  NDArray NewInput(const std::string& name, const Shape& shape, PartialType type) const {
+    return About(fmt::format("the input '{}'", Excerpt(name)), [&] {
+      NDArray zeros = Filled(shape, type.value_or(DType::kFloat32), model_.context, 0).array;
+      zeros.WaitToRead();
+      return zeros;
+    });
+  }
+
   std::vector<Executor::Binding> Bind() {
     const NumberedSymbol numbered(model_.symbol);
     std::vector<PartialShape> known_shapes;
@@ -137,13 +146,8 @@ class Predictor final : public Object {
       if (!shape)
         Fail("the shape of the input '{}' is not given, and does not follow from the others", name);
       const NDArray* weight = WeightFor(name);
-      if (!inputs_.contains(name)) {
-        inputs_[name] =
-            weight != nullptr
-                ? *weight
-                : Filled(*shape, types[input.value].value_or(DType::kFloat32), model_.context, 0)
-                      .array;
-      }
+      if (!inputs_.contains(name))
+        inputs_[name] = weight != nullptr ? *weight : NewInput(name, *shape, types[input.value]);
       bindings.push_back({inputs_[name]});
     }
     return bindings;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/environment.h"
 #include "base/os_memory.h"
 #include "base/os_process.h"
 #include "base/thread_pool.h"
@@ -12,7 +13,7 @@ namespace {
 
 class Host final : public Device {
  public:
-  Host() : Device(Context{}) {}
+  Host() : Device(Context{}, !IsDisabled("pool")) {}
 
   void CopyFromHost(void* to, const void* from, size_t bytes) override {
     CopyWithin(to, from, bytes);

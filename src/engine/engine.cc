@@ -9,6 +9,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/os_process.h"
+#include "engine/failure.h"
 #include "engine/fork.h"
 #include "engine/pacing.h"
 #include "engine/task.h"
@@ -16,9 +17,13 @@
 namespace sennit {
 
 using engine_detail::Claim;
+using engine_detail::CurrentFailure;
 using engine_detail::kLeased;
 using engine_detail::kNever;
 using engine_detail::kWaitSlice;
+using engine_detail::LastResort;
+using engine_detail::LeavesNoValues;
+using engine_detail::RefuseMissingValues;
 using engine_detail::running_lease;
 
 namespace {
@@ -70,7 +75,10 @@ Engine& Engine::Get() {
 }
 
 Engine::Engine(Options options)
-    : options_(options), synchronous_(options.synchronous), wait_hook_(WaitPlainly) {}
+    : options_(options), synchronous_(options.synchronous), wait_hook_(WaitPlainly) {
+  LastResort();
+  unreported_.reserve(1);
+}
 
 Engine::~Engine() {
   Lock lock(mutex_);
@@ -165,15 +173,34 @@ void Engine::WaitForAll() {
     });
     lock.lock();
   }
-  const std::vector<FailurePtr> failures = std::exchange(unreported_, {});
-  for (const FailurePtr& failure : failures) failure->reported_at = ++clock_;
+  const FailurePtr oldest = unreported_.empty() ? nullptr : unreported_.front();
+  for (const FailurePtr& failure : unreported_) failure->reported_at = ++clock_;
+  unreported_.clear();  // Its room stays, for a failure that comes when memory has run out.
   if (fault) std::rethrow_exception(fault);
-  if (!failures.empty()) Report(failures.front());
+  if (oldest) Report(oldest);
 }
 
 void Engine::Shutdown() {
   synchronous_ = true;
   Lock lock(mutex_);
+  if (const uint64_t now = ++clock_; HasPendingBefore(now)) {
+    awaited_times_.insert(now);
+    lock.unlock();
+    try {
+      WaitUntil([&] { return !HasPendingBefore(now) || IsStalled(); }, progress_);
+    } catch (...) {
+      // Whoever interrupts an exit has no use for the tasks that have not begun.
+      const auto dropped =
+          std::make_shared<Failure>(Failure{Error("the exit was interrupted"), now});
+      lock.lock();
+      for (const std::shared_ptr<Task>& task : pending_) {
+        if (task->state == Task::State::kWaiting && !task->excuse) task->failure = dropped;
+      }
+      WaitUntilIdle(lock);
+      throw;
+    }
+    lock.lock();
+  }
   WaitUntilIdle(lock);
 }
 
@@ -181,8 +208,10 @@ bool Engine::RunIfReady(Lock& lock, const Access& access, FunctionRef<void()> wo
                         FailurePtr& failure) {
   if (awaiting_idle_ > 0) return false;
   bool is_fenced = !access.device->is_host() || !access.peers.empty();
+  bool lacks_values = false;
   for (const Var* var : access.reads) {
     if (var->written_ || var->first_waiting_ != nullptr) return false;
+    lacks_values |= var->failure_ && var->version_ == 0;
     is_fenced |= var->has_fences();
   }
   for (const Var* var : access.writes) {
@@ -196,11 +225,19 @@ bool Engine::RunIfReady(Lock& lock, const Access& access, FunctionRef<void()> wo
     Hold(var, write);
     Inherit(var, time, failure);
   });
-  if (!failure && is_fenced) [[unlikely]] {
+  if (!failure && lacks_values) [[unlikely]] {
+    failure = RunUnlocked(lock, time, [] { RefuseMissingValues(); });
+  } else if (!failure && is_fenced) [[unlikely]] {
     const auto visit_all = [&access](VarVisitor visit) { ForEachVar(access, visit); };
     failure = RunFenced(lock, time, engine_detail::StreamsOf(access), visit_all, work);
   } else if (!failure) {
     failure = RunUnlocked(lock, time, work);
+  }
+  if (failure) [[unlikely]] {
+    for (Var* var : access.writes) {
+      const bool is_read = std::ranges::count(access.reads, var) > 0;
+      if (LeavesNoValues(*failure, *var, var->failure_.get(), is_read)) var->written_ = false;
+    }
   }
   // Two passes, because a variable that is listed twice must not be granted in between.
   ForEachVar(access, [&](Var& var, bool write) { Release(var, write, failure); });
@@ -220,8 +257,12 @@ void Engine::RunQueued(Lock& lock, Task& task) {
   const auto end = [this, &task](Lock& held) {
     task.state = Task::State::kEnded;
     for (const Claim& claim : task.claims) {
-      Release(*claim.var, claim.write, task.failure);
-      GrantWaiting(*claim.var);
+      Var& var = *claim.var;
+      if (task.failure && claim.write &&
+          LeavesNoValues(*task.failure, var, var.failure_.get(), claim.read))
+        var.written_ = false;
+      Release(var, claim.write, task.failure);
+      GrantWaiting(var);
     }
     if (task.awaited) progress_.notify_all();
 
@@ -243,6 +284,11 @@ void Engine::RunQueued(Lock& lock, Task& task) {
 
   ++running_;
   for (const Claim& claim : task.claims) Inherit(*claim.var, task.time, task.failure);
+  const auto lacks_values = [](const Claim& claim) {
+    return claim.read && claim.var->failure_ && claim.var->version_ == 0;
+  };
+  if (!task.failure && std::ranges::any_of(task.claims, lacks_values))
+    task.failure = RunUnlocked(lock, task.time, [] { RefuseMissingValues(); });
   const bool runs = !task.failure && task.state != Task::State::kAbandoned;
   if (!runs || task.awaited || task.kind != kLeased || !task.device->is_host()) {
     if (runs) run();
@@ -308,25 +354,28 @@ Engine::FailurePtr Engine::RunUnlocked(Lock& lock, uint64_t time, FunctionRef<vo
   lock.unlock();
   try {
     work();
-  } catch (const Error& error) {
-    failure = std::make_shared<Failure>(Failure{error, time});
-  } catch (const std::exception& error) {
-    failure = std::make_shared<Failure>(Failure{Error(error.what()), time});
   } catch (...) {
     // What unwinds a cancelled thread is no C++ exception, and must not be caught.
     if (!std::current_exception()) throw;
-    failure = std::make_shared<Failure>(Failure{Error("a task threw an unknown exception"), time});
+    failure = CurrentFailure(time);
   }
   lock.lock();
-  if (failure) {
-    // Of the failures that no array carries any more, only the oldest can still be reported.
-    constexpr size_t kPruneEvery = 1024;
-    if (unreported_.size() % kPruneEvery == kPruneEvery - 1) {
-      const auto orphaned = [](const FailurePtr& other) { return other.use_count() == 1; };
-      unreported_.erase(std::remove_if(unreported_.begin() + 1, unreported_.end(), orphaned),
-                        unreported_.end());
-    }
+  if (!failure) return nullptr;
+  if (failure == LastResort()) {
+    if (std::ranges::count(unreported_, failure) > 0) return failure;
+    failure->time = time;
+    failure->reported_at = kNever;
+  }
+  // Of the failures that no array carries any more, only the oldest can still be reported.
+  constexpr size_t kPruneEvery = 1024;
+  if (unreported_.size() % kPruneEvery == kPruneEvery - 1) {
+    const auto orphaned = [](const FailurePtr& other) { return other.use_count() == 1; };
+    unreported_.erase(std::remove_if(unreported_.begin() + 1, unreported_.end(), orphaned),
+                      unreported_.end());
+  }
+  try {
     unreported_.insert(std::ranges::upper_bound(unreported_, time, {}, &Failure::time), failure);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): its variables still carry it
   }
   return failure;
 }
@@ -388,7 +437,8 @@ void Engine::Hold(Var& var, bool write) {
 
 void Engine::Release(Var& var, bool write, const FailurePtr& failure) {
   if (write) {
-    if (std::exchange(var.written_, false)) ++var.version_;  // Once, even if it is listed twice.
+    // It counts once, even if it is listed twice, and not at all if it has left no values.
+    if (std::exchange(var.written_, false)) ++var.version_;
     var.failure_ = failure;
   } else {
     --var.readers_;

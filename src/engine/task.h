@@ -48,6 +48,7 @@ struct Claim {
   bool write = false;
   Task* task = nullptr;
   Claim* next = nullptr;
+  bool read = !write;  // An update in place does both.
 };
 
 struct Task {
@@ -65,6 +66,8 @@ struct Task {
     for (Var* var : access.reads) claims.push_back({var->shared_from_this(), false, this});
     // One claim for each variable, or the task would wait for itself. A write wins.
     std::ranges::sort(claims, {}, [](const Claim& c) { return std::pair(c.var.get(), !c.write); });
+    for (size_t i = claims.size(); i-- > 1;)
+      claims[i - 1].read |= claims[i].read && claims[i].var == claims[i - 1].var;
     claims.erase(std::ranges::unique(claims, {}, &Claim::var).begin(), claims.end());
   }
 

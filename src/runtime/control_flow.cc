@@ -143,6 +143,9 @@ class Loop {
         rows_(attrs.num_stacks()) {}
 
   void Step() {
+    // Small steps never wait, and it is a wait that lets the program look for Ctrl-C.
+    constexpr int64_t kStepsBetweenWaits = 4096;
+    if (++steps_ % kStepsBetweenWaits == 0) Engine::Get().RunAndWait({}, [] {});
     results_ = attrs_.step.Run(inputs, context_);
     for (size_t i = 0; i < rows_.size(); ++i) rows_[i].push_back(std::move(results_[i]));
     for (size_t i = 0; i < attrs_.states.size(); ++i)
@@ -193,6 +196,7 @@ class Loop {
   Context context_;
   std::vector<std::vector<Tensor>> rows_;
   Tensors results_;  // Of the last step.
+  int64_t steps_ = 0;
 };
 
 // The inputs are the sequences, the states, and the rest.

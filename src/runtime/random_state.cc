@@ -4,48 +4,68 @@
 #include <mutex>
 #include <random>
 
+#include "base/per_thread.h"
+
 namespace sennit {
 namespace {
+
+struct RandomStream {
+  RandomKey next;
+  uint32_t worker_seeds = 0;  // How many it has given.
+};
 
 struct Streams {
   std::mutex mutex;
   uint64_t seed = std::random_device()();
-  std::map<uint64_t, RandomKey> next_keys;  // By device number.
+  std::map<uint64_t, RandomStream> by_device;
+
+  RandomStream& Of(Context context) {
+    constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;
+    const uint64_t device = 2 * static_cast<uint64_t>(context.id) + (context.is_host() ? 0 : 1);
+    return by_device.try_emplace(device, RandomStream{{seed + device * kSpread, 0}}).first->second;
+  }
 };
 
-Streams& TheStreams() {
-  static auto* const streams = new Streams;
-  return *streams;
-}
+thread_local Streams* own_streams = nullptr;
 
-uint64_t DeviceNumber(Context context) {
-  return 2 * static_cast<uint64_t>(context.id) + (context.is_host() ? 0 : 1);
+Streams& CurrentStreams() {
+  static auto* const shared = new Streams;
+  return own_streams != nullptr ? *own_streams : *shared;
 }
 
 }  // namespace
 
 void SeedAllDevices(uint64_t seed) {
-  Streams& streams = TheStreams();
+  Streams& streams = CurrentStreams();
   const std::scoped_lock lock(streams.mutex);
   streams.seed = seed;
-  streams.next_keys.clear();
+  streams.by_device.clear();
 }
 
 void SeedDevice(Context context, uint64_t seed) {
-  Streams& streams = TheStreams();
+  Streams& streams = CurrentStreams();
   const std::scoped_lock lock(streams.mutex);
-  streams.next_keys[DeviceNumber(context)] = {seed, 0};
+  streams.Of(context) = {{seed, 0}};
 }
 
 RandomKey NextRandomKey(Context context) {
-  constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;
-  Streams& streams = TheStreams();
-  const uint64_t device = DeviceNumber(context);
+  Streams& streams = CurrentStreams();
   const std::scoped_lock lock(streams.mutex);
-  RandomKey& next =
-      streams.next_keys.try_emplace(device, RandomKey{streams.seed + device * kSpread, 0})
-          .first->second;
+  RandomKey& next = streams.Of(context).next;
   return {next.seed, next.run++};
+}
+
+uint64_t NextWorkerSeed() {
+  Streams& streams = CurrentStreams();
+  const std::scoped_lock lock(streams.mutex);
+  RandomStream& host = streams.Of(Context{});
+  std::seed_seq words{static_cast<uint32_t>(host.next.seed),
+                      static_cast<uint32_t>(host.next.seed >> 32), host.worker_seeds++};
+  return std::mt19937_64(words)();
+}
+
+void UseOwnRandomStreams() {
+  if (own_streams == nullptr) own_streams = &NewForThisThread<Streams>();
 }
 
 }  // namespace sennit

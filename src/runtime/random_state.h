@@ -16,4 +16,11 @@ void SeedDevice(Context context, uint64_t seed);
 // Taken when a program is pushed, so that the order in which programs run does not matter.
 RandomKey NextRandomKey(Context context);
 
+// A seed for work that is handed to other threads or processes. It follows from the seed of cpu(0)
+// and the number of such calls, and leaves that device's stream where it is.
+uint64_t NextWorkerSeed();
+
+// From now on, this thread seeds and draws from streams that no other thread uses.
+void UseOwnRandomStreams();
+
 }  // namespace sennit

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
 
-from .. import _flavors
+from .. import _core, _flavors
 from .. import kvstore as kvs
 from .. import optimizer as opt
 from ..base import FilePath, write_atomically
@@ -35,6 +35,9 @@ class Trainer:
     With a `dist_sync` store, the first step gives every rank the parameters of rank 0, and each
     step applies the sum over all ranks: its `batch_size` is that of all of them together.
     """
+
+    _sums_handwritten = False  # Whether gradients count that no backward pass has written.
+    _since_last_step: _core.WriteWatch | None = None  # On the gradients, if those are summed.
 
     def __init__(
         self,
@@ -76,7 +79,8 @@ class Trainer:
     def __getstate__(self) -> dict[str, Any]:
         """A copy makes a store of its own at its first step."""
         afresh = {"_kv_initialized": False, "_kvstore": None, "_params_to_init": list(self._params)}
-        return {key: value for key, value in vars(self).items() if key != "_in_store_only"} | afresh
+        dropped = "_in_store_only", "_since_last_step"
+        return {key: value for key, value in vars(self).items() if key not in dropped} | afresh
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"_in_store_only": {}} | state)
@@ -250,9 +254,16 @@ class Trainer:
         self._update(ignore_stale_grad)
 
     def allreduce_grads(self) -> None:
-        """The first half of `step`: give every context the sum of all contexts' gradients."""
+        """The first half of `step`: give every context the sum of all contexts' gradients.
+
+        A gradient that nothing has written since the last step counts as zero.
+        """
         self._prepare_half_step("allreduce_grads")
-        self._allreduce_grads()
+        self._sums_handwritten = True
+        try:
+            self._allreduce_grads()
+        finally:
+            self._sums_handwritten = False
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for use after `allreduce_grads`."""
@@ -336,11 +347,22 @@ class Trainer:
 
     def _parts_of(self, param: Parameter) -> list[NDArray]:
         """The gradients to sum. In lockstep, another rank may have one where this has none."""
-        if (fresh := _fresh_gradients(param)) or not self._is_lockstep:
-            return fresh
+        parts = (
+            self._written_gradients(param) if self._sums_handwritten else _fresh_gradients(param)
+        )
+        if parts or not self._is_lockstep:
+            return parts
         stale = param.list_grad()[0]
         zeros = zeros_as_given(stale.shape, stale.context, stale.dtype, stale.stype)
         return [_flavors.like(stale, zeros)]
+
+    def _written_gradients(self, param: Parameter) -> list[NDArray]:
+        watch = self._since_last_step
+        return [
+            grad
+            for grad, weight in zip(param.list_grad(), param._copies(), strict=True)
+            if weight._fresh_grad or watch is None or watch.has_seen_write(grad)
+        ]
 
     def _due(self, ignore_stale_grad: bool) -> list[tuple[int, Parameter]]:
         """The trained parameters, once it is certain that the whole step can be taken."""
@@ -371,12 +393,11 @@ class Trainer:
         if ignore_stale_grad and self._is_lockstep:
             fresh = [bool(_fresh_gradients(param)) for _, param in due]
             due = list(compress(due, self._any_worker("the stale gradients", fresh)))
-        if self._skips_for_overflow([param for _, param in due]):
-            return
-        if self._update_on_kvstore:
-            self._update_in_store(due)
-        else:
-            self._update_each_context(due)
+        if not self._skips_for_overflow([param for _, param in due]):
+            (self._update_in_store if self._update_on_kvstore else self._update_each_context)(due)
+        if (self._kvstore or self._is_lockstep) and not self._update_on_kvstore:
+            gradients = [grad for param in self._params for grad in param._grad or ()]
+            self._since_last_step = _core.WriteWatch(gradients)
 
     def _skips_for_overflow(self, due: list[Parameter]) -> bool:
         def anywhere(found: bool) -> bool:

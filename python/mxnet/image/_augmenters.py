@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import math
-import random
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import ndarray
+from .._generators import generators
 from ..ndarray import NDArray
 from . import _geometry
 from ._geometry import Size
@@ -53,7 +53,7 @@ def _luma(image: NDArray) -> NDArray:
 
 
 def _factor_near_one(spread: float) -> float:
-    return 1.0 + random.uniform(-spread, spread)
+    return 1.0 + generators.python.uniform(-spread, spread)
 
 
 def _blend(image: NDArray, gray: NDArray, factor: float) -> NDArray:
@@ -119,7 +119,7 @@ class RandomOrderAug(_Group):
 
     def __call__(self, src: NDArray) -> NDArray:
         order = list(self.ts)  # Another thread may be going through the old list.
-        random.shuffle(order)
+        generators.python.shuffle(order)
         self.ts = order
         return super().__call__(src)
 
@@ -217,7 +217,7 @@ class HueJitterAug(Augmenter):
         self.hue = hue
 
     def __call__(self, src: NDArray) -> NDArray:
-        angle = math.pi * random.uniform(-self.hue, self.hue)
+        angle = math.pi * generators.python.uniform(-self.hue, self.hue)
         turn = np.eye(3)
         turn[1:, 1:] = [[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]]
         return _mix_channels(src, (_YIQ_TO_RGB @ turn @ _RGB_TO_YIQ).T)
@@ -240,7 +240,7 @@ class LightingAug(Augmenter):
         self.alphastd, self.eigval, self.eigvec = alphastd, eigval, eigvec
 
     def __call__(self, src: NDArray) -> NDArray:
-        weights = np.random.normal(0, self.alphastd, 3) * np.asarray(self.eigval)
+        weights = generators.numpy.normal(0, self.alphastd, 3) * np.asarray(self.eigval)
         src = _floating(src)
         src += _operand(np.asarray(self.eigvec) @ weights, src)
         return src
@@ -270,14 +270,14 @@ class RandomGrayAug(_Sometimes):
     """With probability `p`, makes all three channels gray."""
 
     def __call__(self, src: NDArray) -> NDArray:
-        return _mix_channels(src, _GRAY_FROM_RGB) if random.random() < self.p else src
+        return _mix_channels(src, _GRAY_FROM_RGB) if generators.python.random() < self.p else src
 
 
 class HorizontalFlipAug(_Sometimes):
     """With probability `p`, swaps left and right."""
 
     def __call__(self, src: NDArray) -> NDArray:
-        return ndarray.flip(src, axis=1) if random.random() < self.p else src
+        return ndarray.flip(src, axis=1) if generators.python.random() < self.p else src
 
 
 class CastAug(Augmenter):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import random
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray
+from .._generators import generators
 from ..ndarray import NDArray
 from ._augmenters import Augmenter, Described, ForceResizeAug, ResizeAug, color_steps
 from ._geometry import Region, fixed_crop, size_of
@@ -77,9 +77,9 @@ class DetRandomSelectAug(DetAugmenter):
         return self._named([step.dumps() for step in self.aug_list])
 
     def __call__(self, src: NDArray, label: Any) -> Sample:
-        if random.random() < self.skip_prob:
+        if generators.python.random() < self.skip_prob:
             return src, label
-        random.shuffle(self.aug_list)  # Unlike `choice`, this draws what MXNet draws.
+        generators.python.shuffle(self.aug_list)  # Unlike `choice`, this draws what MXNet draws.
         return self.aug_list[0](src, label)
 
 
@@ -91,7 +91,7 @@ class DetHorizontalFlipAug(DetAugmenter):
         self.p = p
 
     def __call__(self, src: NDArray, label: Any) -> Sample:
-        if random.random() >= self.p:
+        if generators.python.random() >= self.p:
             return src, label
         label[:, [1, 3]] = 1 - label[:, [3, 1]]
         return ndarray.flip(src, axis=1), label
@@ -137,7 +137,7 @@ class DetRandomCropAug(DetAugmenter):
 
     def _propose(self, width: int, height: int) -> Region | None:
         least, most = (share * height * width for share in self.area_range)
-        aspect = random.uniform(*self.aspect_ratio_range)
+        aspect = generators.python.uniform(*self.aspect_ratio_range)
         if aspect <= 0:
             return None
         tallest = _height_for(most, aspect)
@@ -146,15 +146,15 @@ class DetRandomCropAug(DetAugmenter):
         tallest = min(tallest, height)
         h = min(_height_for(least, aspect), tallest)
         if h < tallest:
-            h = random.randint(h, tallest)
+            h = generators.python.randint(h, tallest)
         # Rounding may have put the area just outside its range.
         h += h * round(h * aspect) < least
         h -= h * round(h * aspect) > most
         w = round(h * aspect)
         if not (max(least, 1) <= w * h <= most and w <= width and h <= height):
             return None
-        y = random.randint(0, height - h)
-        return random.randint(0, width - w), y, w, h
+        y = generators.python.randint(0, height - h)
+        return generators.python.randint(0, width - w), y, w, h
 
     def _objects_in(self, region: Region, size: tuple[int, int], label: Any) -> Any:
         """The label of the crop, or None if the crop does not suit."""
@@ -217,7 +217,7 @@ class DetRandomPadAug(DetAugmenter):
 
     def _propose(self, width: int, height: int) -> Region | None:
         """The image's place on the canvas, and the size of that."""
-        aspect = random.uniform(*self.aspect_ratio_range)
+        aspect = generators.python.uniform(*self.aspect_ratio_range)
         if aspect <= 0:
             return None
         h, tallest = (_height_for(share * height * width, aspect) for share in self.area_range)
@@ -225,12 +225,12 @@ class DetRandomPadAug(DetAugmenter):
             h = math.ceil((width + 0.5) / aspect) - 1
         h = min(max(h, height), tallest)
         if h < tallest:
-            h = random.randint(h, tallest)
+            h = generators.python.randint(h, tallest)
         w = round(h * aspect)
         if h < height + 2 or w < width + 2:
             return None
-        y = random.randint(0, h - height)
-        return random.randint(0, w - width), y, w, h
+        y = generators.python.randint(0, h - height)
+        return generators.python.randint(0, w - width), y, w, h
 
 
 def CreateMultiRandCropAugmenter(

@@ -6,7 +6,6 @@ Random choices are drawn in MXNet's order, so a seed for `random` or NumPy gives
 from __future__ import annotations
 
 import math
-import random
 import warnings
 from collections.abc import Sequence
 from numbers import Real
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray
+from .._generators import generators
 from ..ndarray import NDArray
 from ._pixels import imresize
 
@@ -32,7 +32,7 @@ def _get_interp_method(interp: int, sizes: Sequence[int] = ()) -> int:
     `sizes`: the old height and width, then the new.
     """
     if interp == _AT_RANDOM:
-        return random.randint(0, _LANCZOS)
+        return generators.python.randint(0, _LANCZOS)
     if interp == _BY_DIRECTION:
         if not sizes:
             return _BICUBIC
@@ -87,7 +87,7 @@ def fixed_crop(
 
 def _crop_anywhere(src: NDArray, extent: Size, size: Size, interp: int) -> tuple[NDArray, Region]:
     (width, height), (w, h) = size_of(src), extent
-    region = random.randint(0, width - w), random.randint(0, height - h), w, h
+    region = generators.python.randint(0, width - w), generators.python.randint(0, height - h), w, h
     return fixed_crop(src, *region, size, interp), region
 
 
@@ -125,8 +125,8 @@ def random_size_crop(
     least, most = (float(area), 1.0) if isinstance(area, Real) else area
     width, height = size_of(src)
     for _ in range(_CROP_ATTEMPTS):
-        pixels = random.uniform(least, most) * (width * height)
-        aspect = math.exp(random.uniform(math.log(ratio[0]), math.log(ratio[1])))
+        pixels = generators.python.uniform(least, most) * (width * height)
+        aspect = math.exp(generators.python.uniform(math.log(ratio[0]), math.log(ratio[1])))
         w, h = round(math.sqrt(pixels * aspect)), round(math.sqrt(pixels / aspect))
         if 0 < w <= width and 0 < h <= height:
             return _crop_anywhere(src, (w, h), size, interp)
@@ -173,5 +173,5 @@ def random_rotate(
 ) -> NDArray:
     """`imrotate`, with an angle for each image drawn between the two `angle_limits`."""
     least, most = angle_limits
-    angles = np.random.uniform(least, most, size=len(src) if src.ndim == 4 else None)
+    angles = generators.numpy.uniform(least, most, size=len(src) if src.ndim == 4 else None)
     return imrotate(src, angles, zoom_in, zoom_out)

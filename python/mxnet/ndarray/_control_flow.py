@@ -1,9 +1,9 @@
 """Loops and branches on arrays, which give what their symbolic namesakes give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from .. import _nests
+from .. import _core, _nests
 from ..base import _as_list
 from . import op
 from ._creation import zeros_as_given
@@ -12,6 +12,13 @@ from .ndarray import NDArray
 
 def _holds(condition: Any) -> bool:
     return bool(condition.asnumpy().item() if isinstance(condition, NDArray) else condition)
+
+
+def _rows(sequence: NDArray) -> Iterable[NDArray]:
+    """Indexed one by one, each row would have a gradient as large as the whole sequence."""
+    if _core.is_recording() and _core.wants_gradient(sequence) and sequence.stype == "default":
+        return _core.row_views(sequence)
+    return (sequence[position] for position in range(len(sequence)))
 
 
 def _stacked(steps: list[Any], length: int) -> Any:
@@ -44,10 +51,8 @@ def foreach(body: Callable[[Any, Any], Any], data: Any, init_states: Any) -> tup
     if len(lengths := {len(each) for each in sequences}) != 1:
         raise ValueError(f"foreach needs sequences of one length, not {sorted(lengths)}")
     steps, states = [], init_states
-    for position in range(lengths.pop()):
-        outputs, states = body(
-            _nests.refilled(data, (each[position] for each in sequences)), states
-        )
+    for rows in zip(*map(_rows, sequences), strict=True):
+        outputs, states = body(_nests.refilled(data, rows), states)
         steps.append(outputs)
     return _stacked(steps, len(steps)), states
 

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from ..base import BFLOAT16, DTYPES, MXNetError, dtype_flag, host_array, mx_real
 from ..context import Context, current_context
 from . import _internal
 from .ndarray import NDArray, _is_sparse_type
+
+_Nest = TypeVar("_Nest")
 
 
 def is_scipy_sparse(source: Any) -> bool:
@@ -145,3 +147,17 @@ def eye(
 ) -> NDArray:
     """An N by M matrix, square if M is 0, with ones on the diagonal `k` above the main one."""
     return _internal._eye(N=N, M=M, k=k, ctx=ctx, dtype=dtype, **kwargs)
+
+
+def confirmed(arrays: _Nest) -> _Nest:
+    """Waits for the new arrays in nested lists and tuples, and returns what it was given.
+
+    For arrays that are kept for long: if there is no memory for one, the call that makes it fails
+    and can be repeated.
+    """
+    if isinstance(arrays, NDArray):
+        arrays.wait_to_read()
+    elif isinstance(arrays, list | tuple):
+        for each in arrays:
+            confirmed(each)
+    return arrays

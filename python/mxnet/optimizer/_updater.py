@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from ..ndarray import NDArray
+from ..ndarray._creation import confirmed
 from . import _states
 from ._descent import SGD
 
@@ -48,9 +49,9 @@ class Updater:
             # Optimizers are written for the classic arrays.
             values, gradient = values.as_nd_ndarray(), gradient.as_nd_ndarray()
             if key not in states:
-                states[key] = optimizer.create_state_multi_precision(key, values)
+                states[key] = confirmed(optimizer.create_state_multi_precision(key, values))
             elif not self.states_synced.get(key, True):
-                states[key] = self.sync_state_context(states[key], values.context)
+                states[key] = confirmed(self.sync_state_context(states[key], values.context))
             self.states_synced[key] = True
             if self.aggregate_updates:
                 by_dtype.setdefault(values.dtype, []).append((key, values, gradient, states[key]))

@@ -265,3 +265,16 @@ def test_several_metrics_at_once():
     metric = mx.metric.create(["accuracy", "loss", gap])
     metric.update_dict({"label": nd.array([1, 2])}, {"output": nd.array([1, 6])})
     assert metric.get_name_value() == [("accuracy", 0.5), ("loss", 3.5), ("gap", 2)]
+
+
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+def test_allreduce_grads_sums_what_was_written_by_hand_since_the_last_step(stype):
+    weight = gluon.Parameter("weight", shape=(2, 2), grad_stype=stype)
+    weight.initialize(ctx=[mx.cpu(0), mx.cpu(1)])
+    trainer = gluon.Trainer([weight], "sgd", update_on_kvstore=False)
+    for writers in (2, 2, 1):
+        for grad in weight.list_grad()[:writers]:
+            nd.ones((2, 2)).tostype(stype).copyto(grad)
+        trainer.allreduce_grads()
+        assert_equal(weight.list_grad()[1], np.full((2, 2), writers))
+        trainer.update(1, ignore_stale_grad=True)

@@ -273,3 +273,19 @@ def check_asynchronous_trainers_converge(rank, size):
         trainer.save_states("trainer.states")
         trainer.load_states("trainer.states")
         assert trainer.optimizer.num_update >= 80
+
+
+def check_handwritten_gradients_are_summed_and_stale_ones_are_not(rank, size):
+    for make in (
+        hvd.DistributedTrainer,
+        partial(gluon.Trainer, kvstore="dist_sync", update_on_kvstore=False),
+    ):
+        weight = gluon.Parameter("weight", shape=3)
+        weight.initialize()
+        trainer = make([weight], "sgd")
+        for writers in (size, size, 1, 0):
+            if rank < writers:
+                weight.grad()[:] = 2
+            trainer.allreduce_grads()
+            assert_equal(weight.grad(), [2 * writers] * 3)
+            trainer.update(1, ignore_stale_grad=True)

@@ -16,7 +16,6 @@ import multiprocessing
 import multiprocessing.connection
 import os
 import pickle
-import random
 import signal
 import socket
 import threading
@@ -26,10 +25,8 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
-import numpy as np
-
-from ... import _core, autograd, context, ndarray
-from ... import random as array_random
+from ... import _core, autograd, context
+from ..._generators import generators
 from . import _parcels
 
 MAX_TASKS_PER_WORKER = 16  # Unanswered ones. They must fit in the socket's buffer.
@@ -82,15 +79,12 @@ def _perform(parcel: BinaryIO) -> None:
         _parcels.pack(parcel, (_portable(error), traceback.format_exc()))
 
 
-def _serve(channel: socket.socket, seeds: list[int], setup: Sequence[Any]) -> None:
+def _serve(channel: socket.socket, setup: Sequence[Any]) -> None:
     """A worker process's life, which ends when the parent closes the channel."""
     _core.stop_using_thread_pool()  # The workers are the parallelism.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The parent's handler is not for workers.
     channel.setblocking(True)
-    random.seed(seeds[0])
-    np.random.seed(seeds[1])
-    array_random.seed(seeds[2])
     initializer, arguments = setup
     initializer(*arguments)
     with autograd.pause(), context.cpu(), contextlib.suppress(ConnectionError):
@@ -103,7 +97,7 @@ def _serve(channel: socket.socket, seeds: list[int], setup: Sequence[Any]) -> No
 class _Worker:
     """The parent's side of one process."""
 
-    def __init__(self, seeds: list[int], setup: Sequence[Any]) -> None:
+    def __init__(self, setup: Sequence[Any]) -> None:
         # Programs for MXNet expect fork, which Python 3.14 no longer picks by itself.
         method = multiprocessing.get_start_method(allow_none=True) or "fork"
         self.sent = self.answered = 0
@@ -117,7 +111,7 @@ class _Worker:
                 cargo = _parcels.Luggage(setup)
                 until_started.enter_context(cargo.parcel)
             starter: Any = multiprocessing.get_context(method)
-            self.process = starter.Process(target=_serve, args=(theirs, seeds, cargo), daemon=True)
+            self.process = starter.Process(target=_serve, args=(theirs, cargo), daemon=True)
             try:
                 self.process.start()
             except BaseException:
@@ -178,8 +172,7 @@ def _stop(workers: list[_Worker], owner: int) -> None:
 class ProcessPool:
     """`size` processes that take tasks in turn, after each has run `initializer(*arguments)`.
 
-    Their random generators are seeded from `mx.random`. The pool ends when it is dropped, and when
-    a wait fails: by a death, a timeout or an interrupt.
+    The pool ends when it is dropped, and when a wait fails: by a death, a timeout or an interrupt.
     """
 
     def __init__(
@@ -194,10 +187,9 @@ class ProcessPool:
         self._lock = threading.Lock()
         self._failure = "they were shut down"
         self.terminate = weakref.finalize(self, _stop, self._workers, self._owner)
-        seeds = ndarray.random.randint(0, 2**32, (size, 3), dtype="int64", ctx=context.cpu())
         try:
-            for row in seeds.asnumpy().tolist():
-                self._workers.append(_Worker(row, (initializer, arguments)))
+            for _ in range(size):
+                self._workers.append(_Worker((initializer, arguments)))
         except BaseException:
             self.terminate()
             raise
@@ -254,10 +246,12 @@ class _ProcessResult:
 
 
 class ThreadPool:
-    """`size` threads, which end when the pool is dropped."""
+    """`size` threads with generators of their own. They end when the pool is dropped."""
 
     def __init__(self, size: int) -> None:
-        self._executor = concurrent.futures.ThreadPoolExecutor(size, "DataLoader")
+        self._executor = concurrent.futures.ThreadPoolExecutor(
+            size, "DataLoader", generators.use_own
+        )
         self._owner = os.getpid()
 
     @property

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
-from ... import context, util
+from ... import _core, context, util
+from ..._generators import generators
 from ._batching import Batchify, default_batchify_fn, default_mp_batchify_fn, make_batch
 from ._batching import as_in_context as _as_in_context
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
@@ -39,9 +40,19 @@ def _process_worker_fn(samples: Any, *unused: None) -> Any:
     return make_batch(samples, _worker_batchify_fn, _worker_dataset)
 
 
-def _with_semantics(shape: bool, array: bool, worker_fn: Callable[..., Any], *task: Any) -> Any:
-    """Runs a task under the NumPy semantics of the thread that ordered it."""
-    with util.np_shape(shape), util.np_array(array):
+def _as_ordered(
+    semantics: tuple[bool, bool],
+    seed: tuple[int, int] | None,
+    worker_fn: Callable[..., Any],
+    *task: Any,
+) -> Any:
+    """Runs a task under the NumPy semantics of the thread that ordered it.
+
+    With a seed for each batch, it does not matter which worker makes that, or when.
+    """
+    if seed is not None:
+        generators.restart(*seed)
+    with util.np_shape(semantics[0]), util.np_array(semantics[1]):
         return worker_fn(*task)
 
 
@@ -72,6 +83,9 @@ class _MultiWorkerIter:
         self._batch_sampler, self._iter = batch_sampler, iter(batch_sampler)
         self._data_buffer: dict[int, Any] = {}
         self._sent_idx = self._rcvd_idx = 0
+        # The threads of a caller's own pool would restart the generators of the whole program.
+        shares_generators = dataset is not None and worker_fn is not make_batch
+        self._seed = None if shares_generators else _core.next_worker_seed()
         for _ in range(prefetch):
             self._push_next()
 
@@ -85,8 +99,9 @@ class _MultiWorkerIter:
         """Orders one more batch, if the epoch has one."""
         if (indices := next(self._iter, None)) is not None:
             semantics = util.is_np_shape(), util.is_np_array()
-            task = *semantics, self._worker_fn, indices, self._batchify_fn, self._dataset
-            self._data_buffer[self._sent_idx] = self._worker_pool.apply_async(_with_semantics, task)
+            seed = None if self._seed is None else (self._seed, self._sent_idx)
+            task = semantics, seed, self._worker_fn, indices, self._batchify_fn, self._dataset
+            self._data_buffer[self._sent_idx] = self._worker_pool.apply_async(_as_ordered, task)
             self._sent_idx += 1
 
     def __next__(self) -> Any:

@@ -15,7 +15,7 @@ from ...base import MXNetError, numpy_dtype
 from ...context import Context, cpu, current_context
 from ...initializer import Initializer
 from ...ndarray import NDArray
-from ...ndarray._creation import zeros_as_given
+from ...ndarray._creation import confirmed, zeros_as_given
 from ...symbol import Symbol
 from ...util import is_np_shape
 from ..utils import shape_is_known
@@ -389,6 +389,7 @@ class Parameter:
             if data.stype != self._stype:
                 data = data.tostype(self._stype)
             copies = [_flavors.current(data.copyto(ctx)) for ctx in ctx_list]
+        confirmed(copies)
         ctx_map: list[list[int | None]] = [[], []]
         for position, ctx in enumerate(ctx_list):
             row = ctx_map[ctx.device_typeid & 1]
@@ -407,10 +408,12 @@ class Parameter:
         if self.grad_req == "null":
             self._grad = None
         else:
-            self._grad = grads or [
-                _flavors.like(c, zeros_as_given(c.shape, c.context, c.dtype, self._grad_stype))
-                for c in copies
-            ]
+            self._grad = grads or confirmed(
+                [
+                    _flavors.like(c, zeros_as_given(c.shape, c.context, c.dtype, self._grad_stype))
+                    for c in copies
+                ]
+            )
             autograd.mark_variables(copies, self._grad, self.grad_req)
         self._data = copies
 

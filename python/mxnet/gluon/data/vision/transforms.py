@@ -6,15 +6,13 @@ rotations. A size is (width, height) or one number for both. `interpolation` is 
 
 from __future__ import annotations
 
-import random
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from .... import image
+from ...._generators import generators
 from ....base import numeric_types
 from ...block import Block, HybridBlock
 from ...nn import HybridSequential, Sequential
@@ -124,7 +122,7 @@ class RandomRotation(Block):
         self._rotate_with_proba = rotate_with_proba
 
     def forward(self, x: Any) -> Any:
-        if np.random.random() < self._rotate_with_proba:
+        if generators.numpy.random() < self._rotate_with_proba:
             return image.random_rotate(x, *self._args)
         return x
 
@@ -282,4 +280,4 @@ class RandomApply(Sequential):
         self.p = p
 
     def forward(self, x: Any) -> Any:
-        return self.transforms(x) if random.random() < self.p else x
+        return self.transforms(x) if generators.python.random() < self.p else x
