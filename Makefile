@@ -28,7 +28,7 @@ SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinat
 
 .PHONY: all demo test conformance upstream bench bench-operators sanitize sanitize-threads
 .PHONY: clients onnx distributed bench-distributed lint format wheel data
-.PHONY: sanitize-predictors small small-aarch64
+.PHONY: sanitize-predictors small small-aarch64 soak depth
 .PHONY: site bindings test-bindings bench-bindings
 .PHONY: snapshot fixtures dist test-installs test-versions test-fresh-debian
 .NOTPARALLEL:
@@ -54,6 +54,12 @@ onnx: all
 
 distributed: all data
 	$(BIN)/python -m pytest tests/distributed
+
+soak: all
+	PYTHONPATH=tests/python:$$PYTHONPATH $(BIN)/python -m faults.soak $(or $(MINUTES),30)
+
+depth: all
+	PYTHONPATH=tests/python:$$PYTHONPATH $(BIN)/python -m faults.chains $(ARGS)
 
 upstream: all $(ORACLE)/oracle.installed
 	$(BIN)/python -m pip install --quiet --group upstream
