@@ -25,7 +25,18 @@ class FunctionNode final : public TapeNode {
 
   std::vector<Tensor> Pull(std::span<Tensor> cotangents,
                            std::span<const NDArray> /*targets*/) override {
-    const nb::gil_scoped_acquire lock;  // The pass may have begun in the C API.
+    std::vector<Tensor> gradients;
+    WithLock([&] { gradients = CallPull(cotangents); });  // The pass may have begun in the C API.
+    return gradients;
+  }
+
+  void Release() override {
+    TapeNode::Release();
+    pull_.reset();
+  }
+
+ private:
+  std::vector<Tensor> CallPull(std::span<Tensor> cotangents) const {
     nb::list arguments;
     // Copies, since the function may change them and other nodes may have the same arrays.
     for (const Tensor& cotangent : cotangents) {
@@ -36,12 +47,6 @@ class FunctionNode final : public TapeNode {
     return Collected(nb::list(pull(arguments)), "a gradient", true);
   }
 
-  void Release() override {
-    TapeNode::Release();
-    pull_.reset();
-  }
-
- private:
   std::shared_ptr<void> pull_;
   bool is_loss_;
 };

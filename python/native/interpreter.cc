@@ -22,12 +22,17 @@ struct Interrupted {};
 
 bool HoldsLock() { return Py_IsInitialized() != 0 && PyGILState_Check() != 0; }
 
+// At exit, Python ends a daemon thread by unwinding it, wherever that asks for the lock. C++ frames
+// would abort, or use Python without the lock, so whoever catches that keeps the thread for good.
+void StayIfUnwinding(const std::exception_ptr& caught) {
+  while (!caught) std::this_thread::sleep_for(std::chrono::hours(1));  // It is no C++ exception.
+}
+
 void Relock(PyThreadState* state) {
   try {
     PyEval_RestoreThread(state);
   } catch (...) {
-    // At exit, Python ends a daemon thread by unwinding it, which would abort in a C++ frame.
-    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+    StayIfUnwinding(std::current_exception());
   }
 }
 
@@ -58,6 +63,7 @@ void SetError(PyObject* type, const char* message) {
 }
 
 void Translate(const std::exception_ptr& exception, void* /*unused*/) {
+  StayIfUnwinding(exception);
   try {
     std::rethrow_exception(exception);
   } catch (const Interrupted&) {
@@ -94,6 +100,16 @@ void WithoutLock(FunctionRef<void()> work) {
   }
   Relock(state);
   if (failure) std::rethrow_exception(failure);
+}
+
+void WithLock(FunctionRef<void()> work) {
+  const nb::gil_scoped_acquire lock;
+  try {
+    work();
+  } catch (...) {
+    StayIfUnwinding(std::current_exception());
+    throw;
+  }
 }
 
 PackageObjects& Package() {
@@ -163,15 +179,16 @@ std::shared_ptr<void> Kept(nb::object object) {
 }
 
 void CallPython(FunctionRef<void()> call) {
-  const nb::gil_scoped_acquire lock;
-  try {
-    call();
-  } catch (nb::python_error& error) {
-    if (error.matches(mxnet_error)) throw Error(nb::str(error.value()).c_str());
-    if (error.matches(PyExc_Exception)) throw Error(error.what());
-    error.restore();
-    throw Interrupted();  // NOLINT(bugprone-std-exception-baseclass)
-  }
+  WithLock([&] {
+    try {
+      call();
+    } catch (nb::python_error& error) {
+      if (error.matches(mxnet_error)) throw Error(nb::str(error.value()).c_str());
+      if (error.matches(PyExc_Exception)) throw Error(error.what());
+      error.restore();
+      throw Interrupted();  // NOLINT(bugprone-std-exception-baseclass)
+    }
+  });
 }
 
 void BindInterpreter(nb::module_& m) {

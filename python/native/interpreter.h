@@ -53,6 +53,8 @@ PyObject* Guarded(Body&& body) noexcept {
 void WaitWithoutLock(FunctionRef<bool()> wait_briefly);
 // Lets other Python threads run during `work`, which must touch no Python object.
 void WithoutLock(FunctionRef<void()> work);
+// For any thread, whether or not it holds the lock.
+void WithLock(FunctionRef<void()> work);
 
 // Calls `release(resource)`, with the lock held, once the result is dropped on any thread.
 std::shared_ptr<void> ReleasedUnderLock(void* resource, void (*release)(void*));

@@ -12,7 +12,7 @@ import pytest
 
 import mxnet as mx
 from faults.trainees import IMAGES, TRAINEES, Gluon
-from helpers import assert_equal, run_alone
+from helpers import assert_equal, leaf, run_alone
 from mxnet import autograd, gluon, nd, sym
 
 
@@ -110,12 +110,39 @@ def test_ctrl_c_during_the_exit_drops_the_work_that_has_not_begun():
     run_alone(interrupt_the_exit, OMP_NUM_THREADS="1")
 
 
+class Drowsy(autograd.Function):
+    """Its gradient gives up Python's lock, with C++ frames beneath it."""
+
+    def forward(self, x):
+        return x + 1
+
+    def backward(self, gradient):
+        time.sleep(0.001)
+        return gradient
+
+
+@mx.operator.register("drowsy")
+class DrowsyProperties(mx.operator.CustomOpProp):
+    def create_operator(self, *_):
+        time.sleep(0.001)
+        return mx.operator.CustomOp()
+
+
+def differentiate_in_python():
+    with autograd.record():
+        y = Drowsy()(leaf(np.ones(2)))
+    y.backward()
+
+
 def busy_threads():
     """Starts daemon threads that never rest, and returns once each has done some work."""
     shared = Gluon(hybridize=True).net
     picture = mx.recordio.pack_img((0, 0, 0, 0), np.zeros((64, 64, 3), np.uint8))
     samples = gluon.data.ArrayDataset(IMAGES).transform(lambda x: nd.array(x) + 1)
     loader = gluon.data.DataLoader(samples, 2, num_workers=1)
+    store = mx.kv.create()
+    store.init(0, nd.ones(2))
+    store._set_updater(lambda *_: time.sleep(0.001))
     lengths = iter(range(1, 10**9))
     jobs = [
         TRAINEES["module"]().step,
@@ -123,6 +150,9 @@ def busy_threads():
         lambda: shared(nd.array(IMAGES)).asnumpy(),
         lambda: nd.ones(next(lengths) % 5_000 + 1).sum(),  # It compiles, and never waits.
         lambda: nd.dot(nd.ones((200, 200)), nd.from_numpy(np.ones((200, 200), np.float32))),
+        differentiate_in_python,
+        lambda: nd.Custom(nd.ones(2), op_type="drowsy"),
+        lambda: store.push(0, nd.ones(2)),
         lambda: mx.recordio.unpack_img(picture),
         lambda: mx._core.release_idle_memory(mx.cpu()),
     ]
