@@ -1,6 +1,5 @@
 // Operators that reorder or join arrays.
 #include "ops/define.h"
-#include "prim/map.h"
 #include "prim/movement.h"
 #include "prim/primitive.h"
 
@@ -69,14 +68,6 @@ Value LowerStack(OpBuilder& /*b*/, const StackAttrs& a, Values in) {
   std::vector<Value> parts;
   for (const Value part : in) parts.push_back(Reshape(part, shape));
   return Concatenate(parts, axis);
-}
-
-Value LowerToTensor(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
-  const size_t rank = in[0].rank();
-  Require(rank == 3 || rank == 4,
-          "the shape {} is neither (height, width, channels) nor a batch of those", in[0].shape());
-  return Transpose(Cast(in[0], DType::kFloat32) / 255,
-                   rank == 3 ? Axes{2, 0, 1} : Axes{0, 3, 1, 2});
 }
 
 struct SwapAttrs {
@@ -154,11 +145,6 @@ const OperatorFamily kFamily([] {
       .Variadic("data")
       .Shapes([](const StackAttrs& /*a*/, ShapeFacts& shapes) { shapes.TieInputs(); })
       .Lower(LowerStack);
-
-  Define("_image_to_tensor",
-         "Turns channels-last pixels from 0 to 255 into channels-first float32 from 0 to 1.")
-      .Types([](const NoAttrs& /*a*/, TypeFacts& types) { types.SetOutput(0, DType::kFloat32); })
-      .Lower(LowerToTensor);
 
   Define<SwapAttrs>("SwapAxis", "Exchanges two axes.")
       .Aliases({"swapaxes"})

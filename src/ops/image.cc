@@ -1,4 +1,4 @@
-// Operators that augment images. All but normalize take (height, width, channels).
+// Operators that augment and prepare images. All but normalize take (height, width, channels).
 #include <algorithm>
 
 #include "image/principal_colors.h"
@@ -179,6 +179,14 @@ Value LowerCrop(OpBuilder& /*b*/, const CropAttrs& a, Values in) {
   return Slice(in[0], ranges);
 }
 
+Value LowerToTensor(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
+  const size_t rank = in[0].rank();
+  Require(rank == 3 || rank == 4,
+          "the shape {} is neither (height, width, channels) nor a batch of those", in[0].shape());
+  return Transpose(Cast(in[0], DType::kFloat32) / 255,
+                   rank == 3 ? Axes{2, 0, 1} : Axes{0, 3, 1, 2});
+}
+
 struct NormalizeAttrs {
   Numbers mean, std;
 
@@ -227,6 +235,11 @@ const OperatorFamily kFamily([] {
                                    RandomLighting);
   Define<CropAttrs>("_image_crop", "A rectangle of an image, or of each in a batch.")
       .Lower(LowerCrop);
+  Define("_image_to_tensor",
+         "Turns channels-last pixels from 0 to 255 into channels-first float32 from 0 to 1.")
+      .Types([](const NoAttrs& /*a*/, TypeFacts& types) { types.SetOutput(0, DType::kFloat32); })
+      .Lower(LowerToTensor);
+
   Define<NormalizeAttrs>("_image_normalize",
                          "(x - mean) / std for a channels-first image, or a batch of them.")
       .Shapes(kAllAlike)

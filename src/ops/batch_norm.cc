@@ -1,4 +1,4 @@
-// Layers that behave differently in training: BatchNorm in its several forms, and Dropout.
+// BatchNorm, in its several forms.
 #include "ops/define.h"
 #include "ops/layers.h"
 #include "ops/quantized.h"
@@ -148,29 +148,6 @@ std::vector<Value> LowerQuantizedBatchNorm(OpBuilder& b, BatchNormAttrs a, Value
   return range.Apply(NormalizeBatch(b, a, floats).output, DType::kInt8).Outputs();
 }
 
-struct DropoutAttrs {
-  double p;
-  std::string mode;
-  Shape axes;
-  std::optional<bool> cudnn_off;
-
-  void Declare(Schema& s) {
-    s.Optional("p", p, "0.5", "The probability of dropping an element.").Within(0, 1);
-    s.Optional("mode", mode, "training", "When to drop.").OneOf({"always", "training"});
-    s.Optional("axes", axes, "()", "The axes along which elements are dropped together.");
-    s.Optional("cudnn_off", cudnn_off, "False", "A performance hint, without effect.");
-  }
-};
-
-Value LowerDropout(OpBuilder& b, const DropoutAttrs& a, Values in) {
-  Dims shape = in[0].shape();
-  for (const size_t axis : NormalizeAxes(a.axes, shape.size())) shape[axis] = 1;
-  if (a.p == 0 || !(b.training || a.mode == "always")) return in[0];
-  Require(IsFloat(in[0].dtype()), "the data must have a floating-point type, not {}",
-          in[0].dtype());
-  return DropAtRandom(in[0], a.p, shape);
-}
-
 const OperatorFamily kFamily([] {
   DefineBatchNorm<BatchNormAttrs>(
       "BatchNorm",
@@ -202,12 +179,6 @@ const OperatorFamily kFamily([] {
                 "one program cannot train with statistics from {} devices", a.ndev);
         return LowerWithVariance(b, a, in);
       });
-
-  Define<DropoutAttrs>(
-      "Dropout", "In training, sets random elements to 0 and scales the others to keep the mean.")
-      .Outputs({"output", "mask"}, kFirstOutputOnly)
-      .Shapes(kAllAlike)
-      .Lower(LowerDropout);
 
   Define<BatchNormAttrs>("_contrib_quantized_batch_norm",
                          "BatchNorm of quantized data by the moving statistics, as int8.")
