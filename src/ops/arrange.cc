@@ -1,5 +1,6 @@
 // Operators that reorder or join arrays.
 #include "ops/define.h"
+#include "ops/joining.h"
 #include "prim/movement.h"
 #include "prim/primitive.h"
 
@@ -36,21 +37,6 @@ struct ConcatAttrs {
     s.Optional("dim", dim, "1", "The axis along which to join them.");
   }
 };
-
-// Everything has the same sizes off the joining axis.
-void InferConcat(const ConcatAttrs& a, ShapeFacts& shapes) {
-  PartialShape shared;
-  const auto learn = [&](const PartialShape& shape) {
-    if (shape.Ranked() == nullptr) return;
-    PartialSizes sizes = *shape.Ranked();
-    sizes[NormalizeAxis(a.dim, sizes.size())].reset();
-    Require(shared.Merge(sizes), "cannot join shapes {} and {} along axis {}", shared, shape,
-            a.dim);
-  };
-  for (const PartialShape& input : shapes.inputs()) learn(input);
-  learn(shapes.output());
-  for (size_t i = 0; i < shapes.inputs().size(); ++i) shapes.SetInput(i, shared);
-}
 
 struct StackAttrs {
   int64_t axis, num_args;
@@ -136,7 +122,7 @@ const OperatorFamily kFamily([] {
   Define<ConcatAttrs>("Concat", "Joins arrays along an axis that they have.")
       .Aliases({"concat"})
       .Variadic("data")
-      .Shapes(InferConcat)
+      .Shapes([](const ConcatAttrs& a, ShapeFacts& shapes) { InferJoined(a.dim, shapes); })
       .Lower([](OpBuilder& /*b*/, const ConcatAttrs& a, Values in) {
         return Concatenate(in, NormalizeAxis(a.dim, in[0].rank()));
       });
@@ -162,4 +148,18 @@ const OperatorFamily kFamily([] {
 });
 
 }  // namespace
+
+void InferJoined(int64_t axis, ShapeFacts& shapes) {
+  PartialShape shared;
+  const auto learn = [&](const PartialShape& shape) {
+    if (shape.Ranked() == nullptr) return;
+    PartialSizes sizes = *shape.Ranked();
+    sizes[NormalizeAxis(axis, sizes.size())].reset();
+    Require(shared.Merge(sizes), "cannot join shapes {} and {} along axis {}", shared, shape, axis);
+  };
+  for (const PartialShape& input : shapes.inputs()) learn(input);
+  learn(shapes.output());
+  for (size_t i = 0; i < shapes.inputs().size(); ++i) shapes.SetInput(i, shared);
+}
+
 }  // namespace sennit

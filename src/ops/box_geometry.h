@@ -11,12 +11,6 @@ namespace sennit {
 
 inline constexpr double kWorstScore = -std::numeric_limits<double>::infinity();
 
-// A type rule: all inputs and all outputs have one dtype.
-inline constexpr auto kOneType = [](const auto& /*attrs*/, TypeFacts& types) {
-  types.TieAll();
-  for (size_t i = 1; i < types.outputs().size(); ++i) types.SetOutput(i, types.output());
-};
-
 // Refuses x unless it may have the shape. `layout` is that shape in words.
 void RequireShape(std::string_view name, Value x, const Dims& shape, std::string_view layout);
 

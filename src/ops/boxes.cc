@@ -3,6 +3,7 @@
 
 #include "ops/box_geometry.h"
 #include "ops/indices.h"
+#include "ops/layers.h"
 #include "prim/greedy.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -197,8 +198,7 @@ const OperatorFamily kFamily([] {
                    "Sorts the rows of each matrix by score, and drops those whose box overlaps a "
                    "better one that stays. Rows of -1 fill the rest.")
       .Aliases({"_contrib_box_non_maximum_suppression"})
-      // Symbol files count a second output, which no caller gets.
-      .Outputs({"output0", "output1"}, [](const NmsAttrs& /*a*/) -> size_t { return 1; })
+      .Outputs({"output0", "output1"}, kFirstOutputOnly)
       .Shapes(kAllAlike)
       .Lower(LowerNms);
   Define("_contrib_box_encode",
@@ -206,7 +206,7 @@ const OperatorFamily kFamily([] {
          "that it matches, and a mask of those anchors. Boxes are given as corners.")
       .Inputs({"samples", "matches", "anchors", "refs", "means", "stds"})
       .Outputs({"output0", "output1"})
-      .Types(kOneType)
+      .Types(kOneTypeThroughout)
       .Lower(LowerEncode);
   Define<DecodeAttrs>("_contrib_box_decode",
                       "The corners of the boxes to which offsets lead from their anchors. Its "
@@ -218,7 +218,7 @@ const OperatorFamily kFamily([] {
                         "Pairs the rows and columns of each matrix, best score first. Gives each "
                         "row's column and each column's row, or -1.")
       .Outputs({"output0", "output1"})
-      .Types(kOneType)
+      .Types(kOneTypeThroughout)
       .Lower(LowerMatching);
 });
 

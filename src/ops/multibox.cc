@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/box_geometry.h"
+#include "ops/layers.h"
 #include "prim/greedy.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -235,7 +236,7 @@ const OperatorFamily kFamily([] {
                       "class of -1.")
       .Inputs({"anchor", "label", "cls_pred"})
       .Outputs({"loc_target", "loc_mask", "cls_target"})
-      .Types(kOneType)
+      .Types(kOneTypeThroughout)
       .Lower(LowerTarget);
 });
 

@@ -8,12 +8,6 @@
 
 namespace sennit {
 
-inline Value SliceAlong(Value x, size_t axis, const Range& range) {
-  Ranges ranges = WholeOf(x.shape());
-  ranges[axis] = range;
-  return Slice(x, ranges);
-}
-
 // The order that leaves the other axes as they are, and puts these after them.
 inline Axes MovingLast(const Axes& axes, size_t rank) {
   Axes order;

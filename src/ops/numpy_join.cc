@@ -1,4 +1,5 @@
 // mx.np's operators that join arrays.
+#include "ops/joining.h"
 #include "ops/numpy.h"
 #include "prim/map.h"
 #include "prim/movement.h"
@@ -45,22 +46,6 @@ struct ConcatenateAttrs : CountAttrs {
   }
 };
 
-// Everything has the same sizes off the joining axis.
-void InferConcatenate(const ConcatenateAttrs& a, ShapeFacts& shapes) {
-  if (!a.axis) return;
-  PartialShape shared;
-  const auto learn = [&](const PartialShape& shape) {
-    if (shape.Ranked() == nullptr) return;
-    PartialSizes sizes = *shape.Ranked();
-    sizes[NormalizeAxis(*a.axis, sizes.size())].reset();
-    Require(shared.Merge(sizes), "cannot join shapes {} and {} along axis {}", shared, shape,
-            *a.axis);
-  };
-  for (const PartialShape& input : shapes.inputs()) learn(input);
-  learn(shapes.output());
-  for (size_t i = 0; i < shapes.inputs().size(); ++i) shapes.SetInput(i, shared);
-}
-
 struct StackAttrs : CountAttrs {
   int64_t axis;
 
@@ -102,7 +87,9 @@ void DefineAtLeast(size_t rank) {
 const OperatorFamily kFamily([] {
   Joining<ConcatenateAttrs>("_npi_concatenate", "Joins arrays along an axis that they have.")
       .Outputs({"out"})
-      .Shapes(InferConcatenate)
+      .Shapes([](const ConcatenateAttrs& a, ShapeFacts& shapes) {
+        if (a.axis) InferJoined(*a.axis, shapes);
+      })
       .Lower([](OpBuilder& /*b*/, const ConcatenateAttrs& a, Values in) {
         return a.axis ? JoinWithRank(in, *a.axis, 0) : Join(in, 0, Raveled);
       });

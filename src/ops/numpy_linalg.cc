@@ -1,6 +1,7 @@
 // The operators of mx.np.linalg. Its inverse and determinants are those of mx.nd.linalg.
 #include <cmath>
 
+#include "ops/layers.h"
 #include "ops/matrix_batch.h"
 #include "ops/numpy_axes.h"
 #include "prim/factorize.h"
@@ -167,7 +168,7 @@ Value PseudoInverse(Value matrices, Value cutoffs, const PseudoInverseAttrs& a) 
   const Value x = a.hermitian ? Mirrored(batch.floats()) : batch.floats();
   const auto [left, values, right] = SingularPartsOf(x);
   const Value share = Broadcast(Cast(StopGradient(cutoffs), x.dtype()), batch.shape());
-  const Value largest = SliceAlong(values, 1, {0, Min(values.dim(1), 1)});
+  const Value largest = SectionOf(values, 1, {0, Min(values.dim(1), 1)});
   const Value kept = values * Call<fn::Less>(AlongAxis(share, 0, 2) * largest, values);
   const Value inverse =
       MatMul(right, left * AsRows(ReciprocalOrZero(kept)), {.a = true, .b = true});
@@ -214,7 +215,7 @@ Value MatrixNorm(Value x, const Axes& axes, const NormAttrs& a) {
     const Batch batch = Batch::OfMatrices(Transpose(x, MovingLast(axes, x.rank())));
     const Value values = SingularPartsOf(batch.stack()).values;
     if (a.flag == NormAttrs::kNuclear || values.dim(1).Is(0)) return Sum(values, {1});
-    return SliceAlong(values, 1, {a.ord > 0 ? 0 : values.dim(1) - 1, 1});
+    return SectionOf(values, 1, {a.ord > 0 ? 0 : values.dim(1) - 1, 1});
   }
   Require(std::abs(a.ord) == 1 || std::isinf(a.ord),
           "ValueError: matrices have no norm of order {}", a.ord);

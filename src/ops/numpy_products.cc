@@ -1,6 +1,7 @@
 // mx.np's products of arrays. Each is a contraction over named axes.
 #include <cctype>
 
+#include "ops/layers.h"
 #include "ops/numpy_axes.h"
 #include "prim/contract.h"
 
@@ -99,7 +100,7 @@ Value LowerCross(OpBuilder& b, NoAttrs /*a*/, Values in) {
           "the vectors need 2 or 3 components, not {}", lengths);
   const auto component = [&](size_t input, int64_t i) {
     if (i >= lengths[input]) return Full(b, {x[input].dtype(), {}}, 0);
-    return SliceAlong(x[input], x[input].rank() - 1, {i, 1});
+    return SectionOf(x[input], x[input].rank() - 1, {i, 1});
   };
   const auto area = [&](int64_t i, int64_t j) {
     return component(0, i) * component(1, j) - component(0, j) * component(1, i);

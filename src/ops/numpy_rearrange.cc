@@ -1,6 +1,7 @@
 // mx.np's operators that reorder elements, or keep a diagonal or a triangle of them.
 #include <limits>
 
+#include "ops/layers.h"
 #include "ops/numpy_axes.h"
 #include "prim/contract.h"
 #include "prim/indexing.h"
@@ -42,8 +43,7 @@ Value LowerRoll(OpBuilder& /*b*/, const RollAttrs& a, Values in) {
     const int64_t moved = size == 0 ? 0 : (shifts[i % shifts.size()] % size + size) % size;
     if (moved == 0) continue;
     x = Concatenate(
-        {{SliceAlong(x, axis, {size - moved, moved}), SliceAlong(x, axis, {0, size - moved})}},
-        axis);
+        {{SectionOf(x, axis, {size - moved, moved}), SectionOf(x, axis, {0, size - moved})}}, axis);
   }
   return Reshape(x, in[0].shape());
 }

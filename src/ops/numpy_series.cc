@@ -2,6 +2,7 @@
 #include <limits>
 #include <numbers>
 
+#include "ops/layers.h"
 #include "ops/numpy_axes.h"
 #include "prim/check.h"
 #include "prim/indexing.h"
@@ -73,7 +74,7 @@ Value LowerPercentile(OpBuilder& b, const PercentileAttrs& a, Values in) {
   const Value blend = Call<fn::Select>(Call<fn::Less>(gap, std::numeric_limits<double>::infinity()),
                                        low + gap * share, low * (1 - share) + high * share);
   const Value between = Call<fn::Select>(share, blend, low);
-  const Value last = SliceAlong(sorted, 1, {count - 1, 1});  // NaN, if the line has one.
+  const Value last = SectionOf(sorted, 1, {count - 1, 1});  // NaN, if the line has one.
   const Value result = Call<fn::Select>(Call<fn::Equal>(last, last), between, last);
   if (a.keepdims) {
     for (const size_t axis : axes) shape.insert_at(axis, 1);
@@ -84,8 +85,8 @@ Value LowerPercentile(OpBuilder& b, const PercentileAttrs& a, Values in) {
 // Each element less the one before it. Booleans tell whether the two differ.
 Value Differences(Value x, size_t axis) {
   const Dim count = Max(x.shape()[axis] - 1, 0);
-  const Value later = SliceAlong(x, axis, {x.shape()[axis] - count, count});
-  const Value earlier = SliceAlong(x, axis, {0, count});
+  const Value later = SectionOf(x, axis, {x.shape()[axis] - count, count});
+  const Value earlier = SectionOf(x, axis, {0, count});
   return x.dtype() == DType::kBool ? Call<fn::NotEqual>(later, earlier) : later - earlier;
 }
 
@@ -101,7 +102,7 @@ struct DiffAttrs {
 Value LowerDiff(OpBuilder& /*b*/, const DiffAttrs& a, Values in) {
   Value x = in[0];
   const size_t axis = NormalizeAxis(a.axis, x.rank());
-  if (a.n > 1 && a.n >= x.shape()[axis].value()) return SliceAlong(x, axis, {0, 0});
+  if (a.n > 1 && a.n >= x.shape()[axis].value()) return SectionOf(x, axis, {0, 0});
   for (int64_t i = 0; i < a.n; ++i) x = Differences(x, axis);
   return x;
 }

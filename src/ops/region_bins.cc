@@ -4,25 +4,12 @@
 #include "ops/box_geometry.h"
 #include "ops/layers.h"
 #include "ops/linear_taps.h"
+#include "ops/region_settings.h"
 #include "prim/indexing.h"
 #include "prim/reduce.h"
 
 namespace sennit {
 namespace {
-
-constexpr double kMaxAlongAxis = 4096;  // Of bins in a region, and of samples in a bin.
-
-void DeclareScale(Schema& s, double& scale) {
-  s.Required("spatial_scale", scale, "Converts the regions' coordinates to pixels.").Within(0, 1);
-}
-
-void RequireImagesAndRegions(Values in, int64_t fields) {
-  Require(in[0].rank() == 4 && !Product(in[0].shape()).Is(0),
-          "data has the shape {}, not (batch, channels, height, width) with no size of 0",
-          in[0].shape());
-  Require(in[1].rank() == 2 && MayEqual(in[1].dim(1), fields),
-          "rois has the shape {}, not (regions, {})", in[1].shape(), fields);
-}
 
 Value ChannelsFirst(Value means, DType dtype) {
   return Transpose(Cast(means, dtype), {0, 3, 1, 2});

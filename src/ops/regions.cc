@@ -2,6 +2,8 @@
 #include "prim/regions.h"
 
 #include "ops/define.h"
+#include "ops/layers.h"
+#include "ops/region_settings.h"
 #include "ops/spatial.h"
 #include "prim/map.h"
 #include "prim/movement.h"
@@ -10,8 +12,6 @@
 namespace sennit {
 namespace {
 
-constexpr double kMaxAlongAxis = 4096;  // Of bins in a region, and of samples in a bin.
-
 struct RoiAttrs {
   Shape pooled_size;
   double spatial_scale;
@@ -19,23 +19,18 @@ struct RoiAttrs {
   void Declare(Schema& s) {
     s.Required("pooled_size", pooled_size, "The rows and columns of bins in each region.")
         .Within(1, kMaxAlongAxis);
-    s.Required("spatial_scale", spatial_scale, "Converts the regions' coordinates to pixels.")
-        .Within(0, 1);
+    DeclareScale(s, spatial_scale);
   }
 
-  RegionGrid GridFor(Value images, Value regions) const {
+  RegionGrid GridFor(Values in) const {
     Require(pooled_size.size() == 2, "pooled_size={} is not (rows, columns)", pooled_size);
-    Require(images.rank() == 4 && !Product(images.shape()).Is(0),
-            "data has the shape {}, not (batch, channels, height, width) with no size of 0",
-            images.shape());
-    Require(regions.rank() == 2 && MayEqual(regions.dim(1), 5),
-            "rois has the shape {}, not (regions, 5)", regions.shape());
+    RequireImagesAndRegions(in, 5);
     return {pooled_size[0], pooled_size[1], spatial_scale};
   }
 };
 
 Value LowerRoiPooling(OpBuilder& /*b*/, const RoiAttrs& a, Values in) {
-  const RegionGrid grid = a.GridFor(in[0], in[1]);
+  const RegionGrid grid = a.GridFor(in);
   const ImageLayout layout(std::nullopt, 2);
   const Value maxima =
       RegionMaxima(WideFloats(layout.ToChannelsLast(in[0])), WideFloats(in[1]), grid);
@@ -60,7 +55,7 @@ struct RoiAlignAttrs {
 };
 
 Value LowerRoiAlign(OpBuilder& /*b*/, const RoiAlignAttrs& a, Values in) {
-  const RegionGrid grid = a.roi.GridFor(in[0], in[1]);
+  const RegionGrid grid = a.roi.GridFor(in);
   const int64_t bins = grid.rows * grid.columns;
   Require(!a.position_sensitive || MayEqual(in[0].dim(1) / bins * bins, in[0].dim(1)),
           "{} channels cannot be divided among {} bins", in[0].dim(1), bins);
@@ -82,8 +77,7 @@ const OperatorFamily kFamily([] {
                    "The maximum of each bin of each region. A row of `rois` is (image, left, top, "
                    "right, bottom), and is rounded to whole pixels. An empty bin gives 0.")
       .Inputs({"data", "rois"})
-      // Symbol files count a second output, which no caller gets.
-      .Outputs({"output", "maxidx"}, [](const RoiAttrs& /*a*/) -> size_t { return 1; })
+      .Outputs({"output", "maxidx"}, kFirstOutputOnly)
       .Lower(LowerRoiPooling);
   Define<RoiAlignAttrs>("_contrib_ROIAlign",
                         "The mean of bilinear samples in each bin of each region. A row of `rois` "

@@ -5,6 +5,7 @@
 #include "ops/quantized.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
+#include "prim/movement_primitives.h"
 #include "prim/recurrent_stack.h"
 #include "prim/split.h"
 
@@ -104,7 +105,8 @@ void InferRnnTypes(const RnnAttrs& a, TypeFacts& types) {
 // weights, which this spares two copies in each direction.
 std::vector<Value> JoinedParts(Value x, const Dims& sizes) {
   const Graph::Node* join = x.builder().Producer(x);
-  if (join == nullptr || join->primitive->Describe() != "concatenate 0") return {};
+  const auto* concatenation = join == nullptr ? nullptr : join->As<Concatenation>();
+  if (concatenation == nullptr || concatenation->axis() != 0) return {};
   std::vector<Value> parts;
   for (const ValueId input : join->inputs) parts.emplace_back(x.builder(), input);
   const auto size_of = [](Value part) { return Product(part.shape()); };
