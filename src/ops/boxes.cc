@@ -4,6 +4,7 @@
 #include "ops/box_geometry.h"
 #include "ops/indices.h"
 #include "ops/layers.h"
+#include "ops/positions.h"
 #include "prim/greedy.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -180,10 +181,11 @@ struct MatchingAttrs {
 std::vector<Value> LowerMatching(OpBuilder& /*b*/, const MatchingAttrs& a, Values in) {
   const double sign = a.is_ascend ? -1 : 1;
   std::vector<Value> partners = GreedyPairs(Matrices(in[0]) * sign, a.threshold * sign, a.topk);
-  for (Value& each : partners) {
+  for (const size_t i : {0, 1}) {
     Dims shape = WithoutLast(in[0], 2);
-    shape.push_back(each.dim(1));
-    each = Cast(Reshape(each, shape), in[0].dtype());
+    shape.push_back(partners[i].dim(1));
+    partners[i] =
+        PositionsAs(in[0].dtype(), Reshape(partners[i], shape), in[0].dim(i == 0 ? -1 : -2));
   }
   return partners;
 }

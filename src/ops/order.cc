@@ -1,5 +1,6 @@
 // Operators that sort or rank by value. NaN is greater than any number.
 #include "ops/define.h"
+#include "ops/positions.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/movement.h"
@@ -39,7 +40,7 @@ class Ranking {
   Value Elements() const { return Reshape(Gather(lines_, order_, Indices::kInRange), shape_); }
 
   Value Positions(DType dtype) const {
-    Require(!(Dim(GreatestExactInteger(dtype)) - (lines_.dim(1) - 1)).IsBelow(0),
+    Require(MayNumber(dtype, lines_.dim(1)),
             "the dtype {} cannot hold the positions of {} elements", dtype, lines_.dim(1));
     return Reshape(Cast(order_, dtype), shape_);
   }
@@ -51,16 +52,6 @@ class Ranking {
   }
 
  private:
-  static int64_t GreatestExactInteger(DType dtype) {
-    switch (dtype) {
-      case DType::kUInt8: return UINT8_MAX;
-      case DType::kFloat16: return 1 << 11;
-      case DType::kFloat32: return 1 << 24;
-      case DType::kInt32: return INT32_MAX;
-      default: return int64_t{1} << 53;
-    }
-  }
-
   Dims whole_;
   Dims shape_;
   Value lines_;

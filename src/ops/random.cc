@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "ops/positions.h"
 #include "ops/source.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
@@ -249,24 +250,12 @@ struct MultinomialAttrs {
     s.Optional("dtype", dtype, "int32", "The type of the positions.")
         .OneOf({"float16", "float32", "float64", "int32", "uint8"});
   }
-
-  // The dtype holds every whole number up to this.
-  int64_t LastPosition() const {
-    switch (dtype) {
-      case DType::kUInt8: return UINT8_MAX;
-      case DType::kFloat16: return 1 << 11;
-      case DType::kFloat32: return 1 << 24;
-      case DType::kInt32: return INT32_MAX;
-      default: return int64_t{1} << 53;
-    }
-  }
 };
 
 std::vector<Value> LowerMultinomial(OpBuilder& /*b*/, const MultinomialAttrs& a, Values in) {
   const Value data = WideFloats(in[0]);
   const Dim& classes = data.dim(-1);
-  Require(!classes.is_constant() || classes.value() - 1 <= a.LastPosition(),
-          "dtype={} cannot number {} classes", a.dtype, classes);
+  Require(MayNumber(a.dtype, classes), "dtype={} cannot number {} classes", a.dtype, classes);
   const Dims batch(data.shape().begin(), data.shape().end() - 1);
   const Dim rows = Product(batch);
   const Dim count = Product(ToDims(a.shape));

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ops/define.h"
+#include "ops/positions.h"
 #include "prim/map.h"
 #include "prim/markers.h"
 #include "prim/movement.h"
@@ -125,11 +126,12 @@ struct SearchAttrs {
 
 Value PositionsOf(Value (*search)(Value, size_t), const SearchAttrs& a, Value x) {
   if (!a.axis) {
-    const Value position = Cast(search(Reshape(x, {Product(x.shape())}), 0), x.dtype());
+    const Dim count = Product(x.shape());
+    const Value position = PositionsAs(x.dtype(), search(Reshape(x, {count}), 0), count);
     return Reshape(position, Dims(a.keepdims ? x.rank() : 1, 1));
   }
   const size_t axis = NormalizeAxis(*a.axis, x.rank());
-  const Value positions = Cast(search(x, axis), x.dtype());
+  const Value positions = PositionsAs(x.dtype(), search(x, axis), x.shape()[axis]);
   return a.keepdims ? positions : WithoutAxes(positions, {axis});
 }
 

@@ -1,6 +1,7 @@
 // Operators that address elements by several coordinates, or write through indices.
 #include "ops/define.h"
 #include "ops/indices.h"
+#include "ops/positions.h"
 #include "prim/indexing.h"
 #include "prim/map.h"
 #include "prim/markers.h"
@@ -94,6 +95,8 @@ Value LowerFillElement(OpBuilder& /*b*/, NoAttrs /*a*/, Values in) {
   return Call<fn::Select>(marks, AlongAxis(in[1], 0, 2), in[0]);
 }
 
+constexpr int64_t kMostPositions = int64_t{1} << 53;
+
 struct RavelAttrs {
   Shape shape;
 
@@ -111,7 +114,7 @@ struct RavelAttrs {
       Require(shape[axis] > 0, "the sizes of the shape {} must be positive", shape);
       strides[axis - 1] = CheckedMul(strides[axis], shape[axis]);
     }
-    Require(strides[0] <= int64_t{1} << 53, "the shape {} is too large", shape);
+    Require(strides[0] <= kMostPositions, "the shape {} is too large", shape);
     return strides;
   }
 };
@@ -124,7 +127,9 @@ Value LowerRavel(OpBuilder& b, const RavelAttrs& a, Values in) {
   Value flat = rows.back();
   for (size_t axis = 0; axis + 1 < rows.size(); ++axis)
     flat = flat + rows[axis] * SizeValue(b, DType::kInt64, strides[axis]);
-  return StopGradient(Cast(Reshape(flat, {in[0].dim(1)}), in[0].dtype()));
+  const int64_t most_rows = kMostPositions / strides[0];
+  const int64_t count = strides[0] * (a.shape[0] > 0 ? std::min(a.shape[0], most_rows) : most_rows);
+  return StopGradient(PositionsAs(in[0].dtype(), Reshape(flat, {in[0].dim(1)}), count));
 }
 
 Value LowerUnravel(OpBuilder& b, const RavelAttrs& a, Values in) {

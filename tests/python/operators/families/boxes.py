@@ -286,7 +286,10 @@ RECORDS = [
             call(distinct(4, 4), threshold=-9, topk=2).but(departs="it makes one pair too many"),
             call(distinct(5, 70, 90), threshold=0),
         ],
-        [call(signed(3), threshold=0)],
+        [
+            call(signed(3), threshold=0),
+            call(given([np.arange(3000) == 2049]), threshold=0.5).values_only("float16"),
+        ],
         result_type=outputs_alike(2),
         gradient=zero_gradient,
         error=Error.NONE,

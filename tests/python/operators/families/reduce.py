@@ -57,7 +57,11 @@ def extremum(name, function, tied):
     return reduction(name, function, ties, dtypes=NUMBERS, error=Error.NONE)
 
 
-def search(name, function):
+def search(name, function, sign):
+    def marked(position):
+        """Longer than float16 and bytes can count, with the wanted element at a position."""
+        return call(given(1 + sign * (np.arange(3000) == position)), axis=0)
+
     return Record(
         name,
         function,
@@ -72,8 +76,15 @@ def search(name, function):
             call(distinct(*LARGE), axis=0),
             call(distinct(*LARGE), axis=1),
             call(distinct(*LARGE)),
+            marked(127).values_only("float16", "int8", "uint8"),
+            marked(2050).values_only("float16"),
         ],
-        [call(distinct(2, 3), axis=2)],
+        [
+            call(distinct(2, 3), axis=2),
+            marked(2049).values_only("float16"),
+            marked(128).values_only("int8"),
+            marked(256).values_only("uint8"),
+        ],
         **POSITIONS,
     )
 
@@ -187,8 +198,8 @@ RECORDS = [
         error=Error.POSITIVE_SUM,
         result_type=lambda dtype, out_dtype=None, **_: out_dtype or dtype,
     ),
-    search("argmax", np.argmax),
-    search("argmin", np.argmin),
+    search("argmax", np.argmax, 1),
+    search("argmin", np.argmin, -1),
     Record(
         "argmax_channel",
         lambda x: np.argmax(x, axis=1),

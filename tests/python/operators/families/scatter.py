@@ -178,6 +178,8 @@ RECORDS = [
             call(indices(0, 3, 2, 5)),
             call(indices(0, 3, 2, 5), shape=(3,)),
             call(indices(0, 3, 2), shape=(3, 3)),
+            call(at([[4999], [4999]]), shape=(5000, 5000)).values_only("float32"),
+            call(at([[69_999], [0]]), shape=(-1, 70_000)).values_only("int32"),
         ],
         gradient=zero_gradient,
         **MOVES,
