@@ -118,8 +118,11 @@ Value LowerSmoothL1(OpBuilder& /*b*/, const SmoothL1Attrs& a, Values in) {
   const double curvature = a.scalar * a.scalar;
   return InFloats(in[0], [&](Value x) {
     const Value size = Call<fn::Abs>(x);
-    return Call<fn::Select>(Call<fn::Less>(1 / curvature, size), size - 0.5 / curvature,
-                            x * x * (0.5 * curvature));
+    const Value y = Call<fn::Select>(Call<fn::Less>(1 / curvature, size), size - 0.5 / curvature,
+                                     x * x * (0.5 * curvature));
+    return WithDerivative(
+        y, x, fmt::format("smooth_l1 {}", curvature),
+        [=](Value dy, Value v, Value /*y*/) { return dy * Clamp(v * curvature, -1, 1); });
   });
 }
 

@@ -65,14 +65,18 @@ Value Map::Gradient(Builder& /*b*/, const GradientArgs& args, size_t input) cons
 
   if (last.function == fn::kId<fn::Modulo> && !IsFloat(last.dtype)) return {};  // As in MXNet.
 
-  const auto operand = [&](size_t i) { return i < args.inputs.size() ? args.inputs[i] : Value(); };
-  const FunctorGradientArgs g{input,      args.cotangent, args.output,
-                              operand(0), operand(1),     operand(2)};
+  // A square, say, would overflow a 16-bit float where the slope that is made of it does not.
+  const auto wide = [&](Value v) { return IsFloatOnly(last.function) ? Widen(v) : v; };
+  const auto operand = [&](size_t i) {
+    return i < args.inputs.size() ? wide(args.inputs[i]) : Value();
+  };
+  const FunctorGradientArgs g{input,      wide(args.cotangent), wide(args.output),
+                              operand(0), operand(1),           operand(2)};
   Value gradient;
   fn::Visit(last.function, [&]<class F>(F /*f*/) {
     if constexpr (requires { F::Gradient(g); }) gradient = F::Gradient(g);
   });
-  return gradient ? SumTo(gradient, x.shape()) : Value();
+  return gradient ? Cast(SumTo(gradient, x.shape()), x.dtype()) : Value();
 }
 
 std::shared_ptr<const Primitive> Map::Permuted(const Axes& order) const {

@@ -96,7 +96,7 @@ Value Resizing::Gradient(Builder& b, const GradientArgs& args, size_t /*input*/)
 
 Value Resizing::Decompose(Builder& b, Values inputs) const {
   const DType dtype = inputs[0].dtype();
-  if (only_copies() || dtype == DType::kUInt8) return {};
+  if (only_copies() || (dtype == DType::kUInt8 && !is_transposed_)) return {};
   if (IsFloat(dtype)) return Widened(b, inputs);
   const Value exact = b.Apply(shared_from_this(), {{Cast(inputs[0], DType::kFloat64)}});
   return RoundedInto(exact, dtype);

@@ -220,3 +220,12 @@ def test_a_mistyped_name_in_simple_bind_gets_a_warning(role, value):
 def test_an_array_has_no_range_to_infer():
     with pytest.warns(UserWarning, match="infer_range"):
         assert nd.arange(3, infer_range=True).asnumpy().tolist() == [0, 1, 2]
+
+
+def test_the_gradient_of_resizing_bytes_is_the_transpose():
+    pixel = nd.ones((1, 1, 1), dtype="uint8")
+    pixel.attach_grad()
+    with autograd.record():
+        image = nd.image.resize(pixel, size=2)
+    image.backward()
+    assert pixel.grad.asscalar() == 4

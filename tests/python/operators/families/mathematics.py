@@ -13,6 +13,8 @@ from .unary import EDGES, ELEMENTWISE, unary, usual_cases, whole
 HALVES = given([-2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 0.25, -0.75])
 within_one = partial(uniform, -0.8, 0.8)
 above_one = partial(uniform, 1.3, 3)
+# Their squares overflow float16.
+HUNDREDS = call(given([300, 1000]))
 
 
 def rounding(name, reference, **traits):
@@ -97,8 +99,8 @@ RECORDS = [
     unary("arctan", np.arctan),
     unary("sinh", np.sinh),
     unary("cosh", np.cosh),
-    unary("arcsinh", np.arcsinh),
-    unary("arccosh", np.arccosh, draw=above_one),
+    unary("arcsinh", np.arcsinh, HUNDREDS),
+    unary("arccosh", np.arccosh, HUNDREDS, draw=above_one),
     unary("arctanh", np.arctanh, draw=within_one),
     unary("degrees", np.degrees, whole(1, 2), oracle_lacks=("float64",)),
     unary("radians", np.radians, oracle_lacks=("float64",)),
@@ -137,7 +139,12 @@ RECORDS = [
         ],
         **ELEMENTWISE,
     ),
-    Record("smooth_l1", smooth_l1, [*usual_cases(), call(within_one(9), scalar=2)], **ELEMENTWISE),
+    Record(
+        "smooth_l1",
+        smooth_l1,
+        [*usual_cases(), call(within_one(9), scalar=2), call(given([-inf, inf])).slopes([-1, 1])],
+        **ELEMENTWISE,
+    ),
     Record(
         "_contrib_quadratic",
         lambda x, a=0, b=0, c=0: (a * x + b) * x + c,
