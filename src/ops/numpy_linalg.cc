@@ -1,6 +1,7 @@
 // The operators of mx.np.linalg. Its inverse and determinants are those of mx.nd.linalg.
 #include <cmath>
 
+#include "ops/euclidean_norm.h"
 #include "ops/layers.h"
 #include "ops/matrix_batch.h"
 #include "ops/numpy_axes.h"
@@ -202,11 +203,15 @@ Value VectorNorm(Value x, const Axes& axes, double order) {
   if (order == 0) return Sum(IsNonzero(x), axes);
   if (order == 1) return Sum(magnitudes, axes);
   if (std::isinf(order)) return (order > 0 ? ReduceMax : ReduceMin)(magnitudes, axes);
-  const Value sum = Sum(order == 2 ? x * x : Call<fn::Power>(magnitudes, order), axes);
+  if (order == 2) {
+    return WithGradient(EuclideanNorm(x, axes), x, {&x, 1}, "norm or zero",
+                        [](Value dy, Value y, Values extras) {
+                          return dy * (extras[0] / Call<fn::Select>(y, y, 1));
+                        });
+  }
+  const Value sum = Sum(Call<fn::Power>(magnitudes, order), axes);
   if (order < 0) return Call<fn::Power>(sum, 1 / order);
-  const Value safe = Call<fn::Select>(sum, sum, 1);
-  return Call<fn::Select>(sum, order == 2 ? Call<fn::Sqrt>(safe) : Call<fn::Power>(safe, 1 / order),
-                          0);
+  return Call<fn::Select>(sum, Call<fn::Power>(Call<fn::Select>(sum, sum, 1), 1 / order), 0);
 }
 
 Value MatrixNorm(Value x, const Axes& axes, const NormAttrs& a) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ops/define.h"
+#include "ops/euclidean_norm.h"
 #include "ops/positions.h"
 #include "prim/map.h"
 #include "prim/markers.h"
@@ -83,22 +84,6 @@ struct NormAttrs : ReduceAttrs {
 };
 
 Value ManhattanNorm(Value x, const Axes& axes) { return Sum(Call<fn::Abs>(x), axes); }
-
-// No square overflows or vanishes: narrower types are squared in float64, which is itself scaled.
-Value EuclideanNorm(Value x, const Axes& axes) {
-  const auto root_of_squares = [&](Value v) { return Call<fn::Sqrt>(Sum(v * v, axes)); };
-  Value norm;
-  if (x.dtype() == DType::kFloat64 && !Product(x.shape()).Is(0)) {
-    const Value scale = StopGradient(Clamp(ReduceMax(Call<fn::Abs>(x), axes), 0x1p-1000, 0x1p1000));
-    norm = root_of_squares(x / scale) * scale;
-  } else {
-    norm = root_of_squares(Cast(x, DType::kFloat64));
-  }
-  if (!IsFloat(x.dtype())) return norm;
-  // Spares the backward pass the float64 copy.
-  return WithGradient(Cast(norm, x.dtype()), x, {&x, 1}, "norm",
-                      [](Value dy, Value y, Values extras) { return dy * (extras[0] / y); });
-}
 
 void InferNormTypes(const NormAttrs& a, TypeFacts& types) {
   if (a.out_dtype) {
@@ -203,4 +188,21 @@ const OperatorFamily kFamily([] {
 });
 
 }  // namespace
+
+// Narrower types are squared in float64, which is itself scaled.
+Value EuclideanNorm(Value x, const Axes& axes) {
+  const auto root_of_squares = [&](Value v) { return Call<fn::Sqrt>(Sum(v * v, axes)); };
+  Value norm;
+  if (x.dtype() == DType::kFloat64 && !Product(x.shape()).Is(0)) {
+    const Value scale = StopGradient(Clamp(ReduceMax(Call<fn::Abs>(x), axes), 0x1p-1000, 0x1p1000));
+    norm = root_of_squares(x / scale) * scale;
+  } else {
+    norm = root_of_squares(Cast(x, DType::kFloat64));
+  }
+  if (!IsFloat(x.dtype())) return norm;
+  // Spares the backward pass the float64 copy.
+  return WithGradient(Cast(norm, x.dtype()), x, {&x, 1}, "norm",
+                      [](Value dy, Value y, Values extras) { return dy * (extras[0] / y); });
+}
+
 }  // namespace sennit

@@ -142,6 +142,8 @@ RECORDS = [
         norm,
         [
             call(signed(2, 3, 2), flag=-2),
+            call(given([3e20, 4e20]), flag=-2).values_only("float32"),
+            call(given([3e-30, 4e-30]), flag=-2).values_only("float32").but(error=Error.ROUNDING),
             call(MATRIX, ord=3, axis=(1,), keepdims=True, flag=-1),
             call(spread(2, 2, 3), ord=-2, axis=(1, 2), flag=0).but(
                 gradient_departs="it is wrong for this order"
