@@ -99,7 +99,8 @@ Normalized NormalizeBatch(OpBuilder& b, const StatisticsAttrs& a, Values in) {
   const size_t axis = NormalizeAxis(a.axis, x.rank());
   const auto per_channel = [&](Value vector) { return AlongAxis(vector, axis, x.rank()); };
   const auto as_vector = [&](Value statistic) { return Reshape(statistic, {x.shape()[axis]}); };
-  const bool from_batch = b.training && !a.use_global_stats;
+  // The statistics of no samples are NaN, which would stay in the moving ones for good.
+  const bool from_batch = b.training && !a.use_global_stats && !Product(x.shape()).Is(0);
 
   // The tape keeps this product, which a later update of the statistics does not change.
   Value mean = StopGradient(in[3]) * 1;
@@ -234,11 +235,15 @@ std::vector<Value> NormalizeBySums(OpBuilder& b, const SharedBatch& batch, Value
     return Reshape(Slice(sums, {{i, 1}, {0, x.dim(1)}}), {x.dim(1)});
   };
   const auto per_channel = [&](Value vector) { return AlongAxis(vector, 1, x.rank()); };
-  const Value exact_mean = row(1) / row(0);
+  const Value count = Call<fn::Maximum>(row(0), 1);
+  const Value exact_mean = row(1) / count;
   const Value mean = Cast(exact_mean, x.dtype());
   const Value variance =
-      Cast(Call<fn::Maximum>(row(2) / row(0) - exact_mean * exact_mean, 0), x.dtype());
-  MoveStatistics(b, in, batch.momentum, {mean, variance});
+      Cast(Call<fn::Maximum>(row(2) / count - exact_mean * exact_mean, 0), x.dtype());
+  const Value has_samples = Cast(IsNonzero(row(0)), x.dtype());
+  MoveStatistics(
+      b, in, batch.momentum,
+      {Call<fn::Select>(has_samples, mean, in[3]), Call<fn::Select>(has_samples, variance, in[4])});
   const Value deviation = Call<fn::Sqrt>(variance + batch.eps);
   const Value scale = batch.fix_gamma ? 1 / deviation : in[1] / deviation;
   const Value y = (x - per_channel(mean)) * per_channel(scale) + per_channel(in[2]);

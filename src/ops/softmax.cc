@@ -58,7 +58,7 @@ void InferSoftmaxTypes(const SoftmaxAttrs& a, TypeFacts& types) {
 Value LowerSoftmax(OpBuilder& /*b*/, const SoftmaxAttrs& a, Values in) {
   const Value x = a.Scores(in[0]);
   const size_t axis = NormalizeAxis(a.axis, x.rank());
-  if (in.size() == 1) return a.Result(SoftmaxAlong(x, axis), in[0]);
+  if (in.size() == 1 || x.shape()[axis].Is(0)) return a.Result(SoftmaxAlong(x, axis), in[0]);
 
   Dims lines = x.shape();
   lines[axis] = 1;

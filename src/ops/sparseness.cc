@@ -30,7 +30,7 @@ void InferSparseness(const SparsenessAttrs& /*a*/, ShapeFacts& shapes) {
 Value LowerSparseness(OpBuilder& b, const SparsenessAttrs& a, Values in) {
   const Value x = WideFloats(in[0]);
   Value average = Widen(in[1]);
-  if (b.training) {
+  if (b.training && !x.dim(0).Is(0)) {
     average = average * a.momentum + Reshape(Mean(x, {0}), average.shape()) * (1 - a.momentum);
     b.Assign(in[1], Cast(average, in[1].dtype()));
   }

@@ -116,6 +116,14 @@ def test_a_device_may_have_no_samples():
         assert_close(layer(array(IMAGES)).mean(axis=(0, 2)) + 1, np.ones(3))
 
 
+def test_a_batch_without_samples_leaves_the_moving_statistics():
+    layer = layer_on(CONTEXTS[:2])
+    with autograd.train_mode():
+        for context in CONTEXTS[:2]:
+            layer(nd.empty((0, 3, 4), context))
+    assert_close(layer.running_var.data(CONTEXTS[0]), np.ones(3))
+
+
 def test_one_device_may_run_far_ahead():
     contexts = [mx.cpu(0), mx.cpu(1)]
     layer = layer_on(contexts)

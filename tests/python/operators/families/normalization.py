@@ -12,7 +12,7 @@ def parameter_type(dtype):
 
 def statistics(x, mean, variance, training, axis=1, use_global_stats=False, **_):
     """Those that normalize this call. The batch's variance is the biased one."""
-    if use_global_stats or not training:
+    if use_global_stats or not training or x.size == 0:
         return mean, variance
     rows = np.moveaxis(x, axis, 0).reshape(len(mean), -1)
     return rows.mean(axis=1), rows.var(axis=1)
@@ -139,6 +139,9 @@ RECORDS = [
             # A variance taken as mean(x * x) - mean(x) ** 2 would lose most of its digits here.
             normalized(uniform(29, 31, 64, 2, 16, 16), "train", fix_gamma=False).but(
                 dtypes=("float32",), departs="it sums the mean serially, and is off by 1e-4"
+            ),
+            normalized(signed(0, 2), "train", fix_gamma=False).but(
+                eager_only=True, departs="its moving statistics become NaN"
             ),
             normalized(signed(3, 2), "predict", min_calib_range=-1, max_calib_range=1).but(
                 dtypes=("float32",)

@@ -45,7 +45,7 @@ def svm_gradient(head, y, x, label, margin=1, regularization_coefficient=1, use_
 
 
 def moving_average(x, average, training, momentum=0.9, **_):
-    return [momentum * average + (1 - momentum) * x.mean(0) if training else average]
+    return [momentum * average + (1 - momentum) * x.mean(0) if training and len(x) else average]
 
 
 def sparseness_gradient(head, y, x, average, sparseness_target=0.1, penalty=0.001, **attributes):
@@ -62,6 +62,7 @@ RECORDS = [
         [
             call(*ACTIVATIONS, sparseness_target=0.25, penalty=2, momentum=0.5),
             call(*ACTIVATIONS).but(mode="predict"),
+            call(signed(0, 3), ACTIVATIONS[1]).but(eager_only=True),
         ],
         [call(signed(4, 3), signed(4)), call(signed(4, 3, 2), signed(3))],
         mode="train",

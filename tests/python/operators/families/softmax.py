@@ -117,6 +117,12 @@ RECORDS = [
         [
             call(signed(3, 4), given([0, 2, 4]).of_type("int32"), use_length=True),
             call(signed(2, 4, 3), lengths(4, 2, 3), axis=1, temperature=2, use_length=True),
+            call(signed(2, 0), given([0, 0]).of_type("int32"), use_length=True).gives(
+                [[], []],
+                eager_only=True,
+                differentiable=False,
+                departs="it needs NumPy shapes for this",
+            ),
             call(signed(*LARGE), lengths(LARGE[1], LARGE[0]), use_length=True),
         ],
         [call(signed(3, 4), lengths(4, 4), use_length=True)],
