@@ -7,7 +7,7 @@ binary_operators <- list(
   "*" = c("_mul", "_mul_scalar", "_mul_scalar"),
   "/" = c("_div", "_div_scalar", "_rdiv_scalar"),
   "^" = c("_power", "_power_scalar", "_rpower_scalar"),
-  "%%" = c("_mod", "_mod_scalar", "_rmod_scalar"),
+  "%%" = c("_npi_mod", "_npi_mod_scalar", "_npi_rmod_scalar"), # _mod gives 0 for R's NaN.
   "==" = c("_equal", "_equal_scalar", "_equal_scalar"),
   "!=" = c("_not_equal", "_not_equal_scalar", "_not_equal_scalar"),
   "<" = c("_lesser", "_lesser_scalar", "_greater_scalar"),
@@ -32,15 +32,18 @@ is_operand <- function(x) {
   inherits(x, c("MXNDArray", "MXSymbol"))
 }
 
-# Results have their operands' type, so those of integers would be cut short where R's are not.
 is_integral <- function(x) {
   is.mx.ndarray(x) && !mx.nd.dtype(x) %in% floating_dtypes
 }
 
-refuse_integral <- function(x, what) {
-  if (is_integral(x)) {
-    fail(what, " needs a floating type, not ", mx.nd.dtype(x), "; see mx.nd.cast()")
+# Operators would wrap integers around and cut their fractions off, which R's arithmetic does not.
+# So they take the type of an array of floats that they meet, or else become doubles.
+floating <- function(x, partner = NULL) {
+  if (!is_integral(x)) {
+    return(x)
   }
+  dtype <- if (is.mx.ndarray(partner) && !is_integral(partner)) mx.nd.dtype(partner) else "float64"
+  run_operator("Cast", list(x), c(dtype = dtype))
 }
 
 apply_operator <- function(name, inputs, settings = NULL) {
@@ -49,17 +52,25 @@ apply_operator <- function(name, inputs, settings = NULL) {
 }
 
 apply_with_number <- function(name, operand, number) {
-  if (!is.numeric(number) || length(number) != 1L || (is.na(number) && !is.nan(number))) {
+  is_number <- (is.numeric(number) || is.logical(number)) && length(number) == 1L
+  if (!is_number || (is.na(number) && !is.nan(number))) {
     fail(
       "the other operand of an ",
       class(operand),
       " must be one too, or one number that is not NA"
     )
   }
-  if (is_integral(operand)) {
-    check_representable(number, mx.nd.dtype(operand))
+  # A symbol's type is unknown. If it turns out to be an integer, fractions must not be cut off.
+  settings <- c(scalar = number_texts(as.double(number)))
+  if (is.mx.symbol(operand) && (grepl("div", name) || !are_whole(abs(number), 0))) {
+    settings[["is_int"]] <- "False"
   }
-  apply_operator(name, list(operand), c(scalar = number_texts(number)))
+  apply_operator(name, list(floating(operand)), settings)
+}
+
+# As a sum is.
+is_single_number <- function(x) {
+  length(dim(x)) <= 1L && length(x) == 1L
 }
 
 apply_binary <- function(names, e1, e2) {
@@ -69,26 +80,23 @@ apply_binary <- function(names, e1, e2) {
   if (!is_operand(e1)) {
     return(apply_with_number(names[3L], e2, e1))
   }
+  name <- names[1L]
   if (is.mx.ndarray(e1) && is.mx.ndarray(e2) && !identical(dim(e1), dim(e2))) {
-    fail("non-conformable arrays: ", dims_text(dim(e1)), " and ", dims_text(dim(e2)))
+    if (!is_single_number(e1) && !is_single_number(e2)) {
+      fail("non-conformable arrays: ", dims_text(dim(e1)), " and ", dims_text(dim(e2)))
+    }
+    name <- if (name == "_npi_mod") name else paste0("broadcast", name)
   }
-  apply_operator(names[1L], list(e1, e2))
+  apply_operator(name, list(floating(e1, e2), floating(e2, e1)))
 }
 
 Ops.MXNDArray <- function(e1, e2) {
   if (missing(e2)) {
     name <- switch(.Generic, "-" = "negative", "+" = "_copy", "!" = "logical_not")
-    apply_operator(name, list(e1))
+    apply_operator(name, list(floating(e1)))
   } else if (.Generic == "%/%") {
-    if (is_integral(e1) || is_integral(e2)) {
-      apply_binary(binary_operators[["/"]], e1 - e1 %% e2, e2)
-    } else {
-      floor(e1 / e2)
-    }
+    floor(e1 / e2)
   } else {
-    if (.Generic == "/") {
-      refuse_integral(if (is_operand(e1)) e1 else e2, "division")
-    }
     apply_binary(binary_operators[[.Generic]], e1, e2)
   }
 }
@@ -101,27 +109,25 @@ Math.MXNDArray <- function(x, ...) {
     return(log(x) / log(..1))
   }
   refuse_dots(...)
-  if (!.Generic %in% c("abs", "sign")) {
-    refuse_integral(x, paste0(.Generic, "()"))
-  }
-  apply_operator(math_operators[[.Generic]], list(x))
+  apply_operator(math_operators[[.Generic]], list(floating(x)))
 }
-
-Ops.MXSymbol <- Ops.MXNDArray
-Math.MXSymbol <- Math.MXNDArray
 
 Summary.MXNDArray <- function(..., na.rm = FALSE) {
   if (!.Generic %in% c("sum", "prod", "min", "max")) {
-    fail(.Generic, "() is not defined for an MXNDArray")
+    fail(.Generic, "() is not defined for an ", class(..1))
   }
   if (...length() != 1L || as_flag(na.rm)) {
-    fail(.Generic, "() takes one MXNDArray alone, and no na.rm")
+    fail(.Generic, "() takes one ", class(..1), " alone, and no na.rm")
   }
-  run_operator(.Generic, list(...))
+  apply_operator(.Generic, list(floating(..1)))
 }
 
 mean.MXNDArray <- function(x, ...) {
   refuse_dots(...)
-  refuse_integral(x, "mean()")
-  run_operator("mean", list(x))
+  apply_operator("mean", list(floating(x)))
 }
+
+Ops.MXSymbol <- Ops.MXNDArray
+Math.MXSymbol <- Math.MXNDArray
+Summary.MXSymbol <- Summary.MXNDArray
+mean.MXSymbol <- mean.MXNDArray

@@ -64,9 +64,9 @@ as_choice <- function(value, choices, what = deparse(substitute(value))) {
   value
 }
 
-as_dims <- function(dims, what = "shape") {
-  if (length(dims) == 0L || !are_whole(dims, 1)) {
-    fail(what, " must be positive whole numbers")
+as_dims <- function(dims, what = "shape", least = 1) {
+  if (length(dims) == 0L || !are_whole(dims, least)) {
+    fail(what, " must be whole numbers of at least ", least)
   }
   as.integer(dims)
 }

@@ -10,6 +10,7 @@ describe_operator <- function(name) {
     inputs = names(types)[is_input],
     is_variadic = any(endsWith(types[is_input], "[]")),
     shapes = shape_settings(types),
+    open_ends = names(types)[endsWith(types, " or None, required")],
     has_ctx = "ctx" %in% names(types)
   )
 }
@@ -97,7 +98,13 @@ split_arguments <- function(op, args, class) {
       fail(op$name, " takes inputs of the class ", class, ", not '", class(input)[1L], "'")
     }
   }
-  list(inputs = inputs, settings = setting_texts(args[!is_input], op$shapes))
+  settings <- setting_texts(args[!is_input], op$shapes)
+  for (key in op$open_ends) {
+    if (!key %in% names(settings)) {
+      settings[[key]] <- "None"
+    }
+  }
+  list(inputs = inputs, settings = settings)
 }
 
 # One array, or a list of several. `settings` are texts.
@@ -106,9 +113,19 @@ run_operator <- function(name, inputs, settings = NULL, out = NULL) {
   if (length(results) == 1L) results[[1L]] else results
 }
 
+# Arrays go by position, so after a gap one could be taken for another. A node takes its inputs by
+# name, and refuses those that these settings have no use for.
+check_gaps <- function(op, call) {
+  keys <- names(call$inputs)
+  if (any(keys != op$inputs[seq_along(keys)])) {
+    add_node(op$name, sapply(keys, mx.symbol.Variable, simplify = FALSE), call$settings, op$name)
+  }
+}
+
 invoke <- function(name, args, out = NULL) {
   op <- known_operators[[name]] %||% describe_operator(name)
   call <- split_arguments(op, args, "MXNDArray")
+  check_gaps(op, call)
   if (op$has_ctx && length(call$inputs) == 0L && is.null(args[["ctx"]])) {
     call$settings[["ctx"]] <- format(if (is.mx.ndarray(out)) ctx(out) else mx.ctx.default())
   }

@@ -30,10 +30,7 @@ check_representable <- function(values, dtype) {
 
 mx.nd.array <- function(src.array, ctx = NULL, dtype = "float32") {
   values <- as_doubles(if (is.mx.ndarray(src.array)) as.array(src.array) else src.array, "an array")
-  if (length(values) == 0L) {
-    fail("an array must have elements")
-  }
-  shape <- list(array = dim(values) %||% as_count(length(values), "a vector's length"))
+  shape <- list(array = dim(values) %||% as_count(length(values), "a vector's length", 0))
   if (identical(dtype, "float32")) {
     return(.Call(C_array_from_r, values, shape, device_numbers(ctx), FALSE))
   }
@@ -46,12 +43,20 @@ as_ndarray <- function(values) {
   if (is.mx.ndarray(values)) values else mx.nd.array(values, mx.cpu())
 }
 
+# To an operator that makes an array, a size of 0 or a shape without dims would mean "unknown".
+create <- function(operator, dims, ctx, ...) {
+  settings <- list(shape = dims, ctx = as_context(ctx), ...)
+  previous <- .Call(C_array_set_numpy_shapes, 1L)
+  on.exit(.Call(C_array_set_numpy_shapes, previous))
+  invoke(operator, settings)
+}
+
 mx.nd.zeros <- function(shape, ctx = NULL, dtype = "float32") {
-  invoke("_zeros", list(shape = as_dims(shape), ctx = as_context(ctx), dtype = dtype))
+  create("_zeros", as_dims(shape, least = 0), ctx, dtype = dtype)
 }
 
 mx.nd.ones <- function(shape, ctx = NULL, dtype = "float32") {
-  invoke("_ones", list(shape = as_dims(shape), ctx = as_context(ctx), dtype = dtype))
+  create("_ones", as_dims(shape, least = 0), ctx, dtype = dtype)
 }
 
 copy_into <- function(target, source) {
@@ -60,7 +65,7 @@ copy_into <- function(target, source) {
 
 mx.nd.copyto <- function(src, ctx) {
   dtype <- mx.nd.dtype(src)
-  copy_into(mx.nd.zeros(dim(src), ctx, dtype), src)
+  copy_into(create("_zeros", dim(src), ctx, dtype = dtype), src)
 }
 
 mx.nd.dtype <- function(nd) {
@@ -106,6 +111,18 @@ as.double.MXNDArray <- function(x, ...) {
   as.double(as.array(x))
 }
 
+as.integer.MXNDArray <- function(x, ...) {
+  as.integer(as.array(x))
+}
+
+as.logical.MXNDArray <- function(x, ...) {
+  as.logical(as.array(x))
+}
+
+is.na.MXNDArray <- function(x) {
+  is.na(as.array(x))
+}
+
 as.vector.MXNDArray <- function(x, mode = "any") {
   as.vector(as.double(x), mode)
 }
@@ -136,11 +153,9 @@ mx.set.seed <- function(seed) {
 }
 
 mx.runif <- function(shape, min = 0, max = 1, ctx = NULL) {
-  settings <- list(low = min, high = max, shape = as_dims(shape), ctx = as_context(ctx))
-  invoke("_random_uniform", settings)
+  create("_random_uniform", as_dims(shape, least = 0), ctx, low = min, high = max)
 }
 
 mx.rnorm <- function(shape, mean = 0, sd = 1, ctx = NULL) {
-  settings <- list(loc = mean, scale = sd, shape = as_dims(shape), ctx = as_context(ctx))
-  invoke("_random_normal", settings)
+  create("_random_normal", as_dims(shape, least = 0), ctx, loc = mean, scale = sd)
 }

@@ -39,12 +39,18 @@ mx.nd.waitall()
 }
 \details{
 \code{as.array}, \code{as.matrix}, \code{as.vector} and \code{as.numeric} copy the values to R as
-doubles, which round integers beyond \eqn{2^{53}}. \code{dim} and \code{length} work as usual.
+doubles, which round integers beyond \eqn{2^{53}}. \code{as.integer}, \code{as.logical},
+\code{is.na}, \code{dim} and \code{length} work as usual.
 
-Arithmetic, comparison and logic take two arrays of the same dims, or an array and one number, and
-give an array of the same type. \code{\link{mx.nd.broadcast.add}} and its like take other dims.
+Arithmetic, comparison and logic take two arrays of the same dims, or an array and one number,
+which may be an array such as \code{mean(x)}. They give an array of the same type.
+\code{\link{mx.nd.broadcast.add}} and its like take other dims.
 \code{sum}, \code{prod}, \code{min}, \code{max}, \code{mean} and element-wise functions such as
-\code{exp} give arrays too. What could give fractions, such as \code{/}, needs a floating type.
+\code{exp} give arrays too.
+
+In all of these, an array of integers or of \code{"bool"} first takes the type of an array of floats
+that it meets, or else becomes \code{"float64"}, so nothing wraps around or is cut short. The
+\code{mx.nd.*} operators keep integers as they are.
 }
 \value{An \code{MXNDArray}; from \code{mx.nd.load}, a list of them.}
 \examples{

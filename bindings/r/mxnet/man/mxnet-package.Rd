@@ -24,7 +24,8 @@ with \code{dim} \code{c(W, H, C, N)} has the shape (N, C, H, W) in Sennit and in
 \itemize{
   \item Every \code{dim} and shape that this package takes or gives is in R's order.
   \item A setting that takes several whole numbers is reversed: \code{shape}, \code{kernel},
-    \code{stride}, \code{pad}, \code{begin}, \code{axes} and the like. Other numbers, such as
+    \code{stride}, \code{pad}, \code{begin}, \code{axes} and the like. So each pair in
+    \code{pad_width} has the padding after its dim first. Other numbers, such as
     \code{mean} or \code{ratios}, are not, and a string such as \code{"(2, 3)"} is passed as it is.
   \item The numbers themselves never change. Axis 0 is R's last dim and axis -1 its first.
     Indices and classes start at 0.

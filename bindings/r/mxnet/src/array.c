@@ -96,6 +96,13 @@ SEXP array_load(SEXP path) {
   return list;
 }
 
+/* Returns the mode before. */
+SEXP array_set_numpy_shapes(SEXP mode) {
+  int previous;
+  check(MXSetIsNumpyShape(Rf_asInteger(mode), &previous));
+  return Rf_ScalarInteger(previous);
+}
+
 SEXP array_wait_all(void) {
   check(MXNDArrayWaitAll());
   return R_NilValue;

@@ -6,6 +6,9 @@ test_that("arrays keep R's values and dims", {
   expect_values(mx.nd.shape.array(a), 4:2)
   expect_identical(as.matrix(mx.nd.array(c(TRUE, FALSE))), matrix(c(1, 0)))
   expect_identical(as.numeric(mx.nd.array(c(NaN, Inf))), c(NaN, Inf))
+  expect_identical(as.integer(mx.nd.array(1:2)), 1:2)
+  expect_identical(as.logical(mx.nd.array(0:1)), c(FALSE, TRUE))
+  expect_true(anyNA(mx.nd.array(c(1, NaN))))
   expect_output(print(mx.nd.ones(2)), "[1] 1 1", fixed = TRUE)
 })
 
@@ -29,7 +32,6 @@ test_that("what is no array of numbers is refused", {
   expect_refusal(mx.nd.array("1"), "'character'")
   expect_refusal(mx.nd.array(factor(1:2)), "'factor'")
   expect_refusal(mx.nd.array(iris), "data.matrix")
-  expect_refusal(mx.nd.array(numeric()), "must have elements")
   expect_refusal(mx.nd.array(256, dtype = "uint8"), "uint8 cannot hold the value 256")
   expect_refusal(mx.nd.array(0.5, dtype = "int32"), "cannot hold")
   expect_refusal(mx.nd.zeros(c(2, NA)), "whole numbers")
@@ -76,15 +78,49 @@ test_that("arithmetic agrees with R's", {
   expect_refusal(round(mx.nd.ones(2)), "not defined")
 })
 
-test_that("arithmetic on integers is R's or is refused", {
-  a <- mx.nd.array(c(-3, 3), dtype = "int32")
-  expect_values(a %/% 2, c(-2, 1))
-  expect_values(7 %/% a, c(-3, 2))
-  expect_values(abs(a) * 2, c(6, 6))
-  expect_refusal(a * 0.5, "int32 cannot hold the value 0.5")
-  expect_refusal(1 / a, "floating type")
-  expect_refusal(sqrt(a), "floating type")
-  expect_refusal(mean(a), "floating type")
+test_that("arithmetic on integers is R's", {
+  values <- list(int32 = c(-3, 2), uint8 = c(200, 100), bool = c(1, 1))
+  # fmt: skip
+  functions <- c(
+    \(x) x %/% 2, \(x) 7 %/% x, \(x) x * 0.5, \(x) 1 / x, \(x) x^-1, \(x) x + x, \(x) -x,
+    \(x) x > -1.5, \(x) x %% 0, \(x) sqrt(abs(x)), floor, sum, prod, mean
+  )
+  for (dtype in names(values)) {
+    for (f in functions) {
+      expect_values(f(mx.nd.array(values[[dtype]], dtype = dtype)), as.double(f(values[[dtype]])))
+    }
+  }
+  mixed <- mx.nd.array(1:2, dtype = "int32") * mx.nd.array(c(0.5, 0.5))
+  expect_identical(list(mx.nd.dtype(mixed), as.vector(mixed)), list("float32", c(0.5, 1)))
+})
+
+test_that("a reduction's result is a number to other arrays", {
+  values <- matrix(c(1, 2, 4, 8, 3, 6), 2)
+  x <- mx.nd.array(values)
+  for (name in names(binary_operators)) {
+    f <- get(name)
+    expect_values(f(x, mean(x)), as.double(f(values, 4)))
+    expect_values(f(mean(x), x), as.double(f(4, values)))
+  }
+  expect_identical(dim(x / max(x)), dim(values))
+})
+
+test_that("arithmetic and reductions on symbols are those on arrays", {
+  f <- function(x) mean(x * 0.5 + x / 2) + sum(x > 1.5)
+  data <- mx.nd.cast(mx.nd.array(1:3), "int32")
+  exec <- bind(f(mx.symbol.Variable("data")), NULL, list(data = 3), like = list(data = data))
+  mx.exec.update.arg.arrays(exec, list(data = data))
+  mx.exec.forward(exec, FALSE)
+  expect_values(exec$outputs[[1L]], f(1:3))
+})
+
+test_that("arrays may be empty, or have no dims", {
+  empty <- matrix(0, 0, 3)
+  for (a in list(mx.nd.array(empty), mx.nd.zeros(c(0, 3)), mx.runif(c(0, 3)))) {
+    expect_identical(as.array(mx.nd.copyto(a + 1, mx.cpu())), empty)
+  }
+  expect_identical(as.vector(mx.nd.array(integer(), dtype = "int32")), numeric())
+  expect_values(mx.nd.copyto(mx.nd.internal.np.sum(mx.nd.ones(3)), mx.cpu()), 3)
 })
 
 test_that("files keep arrays and names", {

@@ -45,3 +45,15 @@ test_that("bad arguments are refused", {
   expect_refusal(mx.nd.exp(a, out = 1), "expected an MXNDArray")
   expect_refusal(mx.symbol.exp(a), "class MXSymbol, not 'MXNDArray'")
 })
+
+test_that("an input is never taken for another", {
+  x <- mx.nd.ones(c(1, 1))
+  expect_refusal(mx.nd.FullyConnected(x, bias = x, num_hidden = 1, no_bias = TRUE), "bias")
+  loss <- function(...) mx.nd.ctc.loss(mx.nd.zeros(c(2, 1, 2)), x, NULL, mx.nd.ones(1), ...)
+  expect_values(loss(use_label_lengths = TRUE), -log(0.75))
+  expect_refusal(loss(use_data_lengths = TRUE), "label_lengths")
+})
+
+test_that("NULL is the open end of a slice", {
+  expect_values(mx.nd.slice.axis(mx.nd.array(1:3), axis = 0, begin = 1, end = NULL), 2:3)
+})
