@@ -39,7 +39,7 @@ function evaluate(call::Deferred, temporaries::Vector{NDArray})::Operand
     call.f isa Operator &&
         throw(ArgumentError("$(call.f) takes whole arrays; call it without a dot"))
     values = Any[
-        x isa Deferred ? evaluate(x, temporaries) : x isa Broadcasted ? materialize(x) : x
+        x isa Deferred ? evaluate(x, temporaries) : x isa Broadcasted ? evaluate(x) : x
         for x in call.args
     ]
     is_symbolic = any(x -> x isa SymbolicNode, values)
@@ -72,6 +72,19 @@ function evaluate(call::Deferred, temporaries::Vector{NDArray})::Operand
     # A function may ignore some of its arguments.
     result isa Real && (result = note!(temporaries, NDArray(result; device = device_among(values))))
     return result.dims == dims ? result : note!(temporaries, expanded(result, dims))
+end
+
+# A part without any NDArray runs once, at its own size, where Julia would run it for each element.
+function evaluate(part::Broadcasted)
+    draws(part) &&
+        throw(ArgumentError(
+            "Sennit cannot draw for each element of a dotted expression; use Sennit.rand(size(x))",
+        ))
+    return materialize(part)
+end
+
+function draws(@nospecialize(x))::Bool
+    return x isa Broadcasted && (x.f === Base.rand || x.f === Base.randn || any(draws, x.args))
 end
 
 function joint_size(a::Vector{Int}, b::Vector{Int})

@@ -47,6 +47,7 @@ function load(path::AbstractString)
         num_names::Ptr{UInt32},
     )::Ptr{Cstring}
     names, arrays = copy_list(texts, num_names[]), adopt_arrays(copy_list(list[], count[]))
+    allunique(names) || throw(ArgumentError("$path has several arrays with one name"))
     return isempty(names) ? arrays : Dict(zip(names, arrays))
 end
 

@@ -76,12 +76,30 @@ Base.@nospecializeinfer @noinline function run_operator(
         )
     end
     isnothing(name) || throw(ArgumentError("$op: `name` is for symbols, but no input is one"))
+    require_inputs_taken(op, handle, inputs, keys, texts)
     targets = isnothing(out) ?
         NDArray[] :
         out isa NDArray ? NDArray[out] : collect(NDArray, out)::Vector{NDArray}
     results = invoke_operator(handle, array_inputs(op, inputs), keys, texts, targets)
     return !isnothing(out) ? out : length(results) == 1 ? results[1] : results
 end
+
+# Arrays go by position, so after a gap one could be taken for another. A node takes its inputs by
+# name, and refuses those that these settings have no use for.
+function require_inputs_taken(
+    op::Operator,
+    handle::Handle,
+    inputs::Vector{Any},
+    keys::Vector{String},
+    texts::Vector{String},
+)
+    has_gap(inputs) || return nothing
+    stand_ins = Any[isnothing(x) ? nothing : variable("input") for x in inputs]
+    compose(op, handle, stand_ins, keys, texts, op.name)
+    return nothing
+end
+
+has_gap(inputs::Vector{Any}) = count(!isnothing, inputs) < @something findlast(!isnothing, inputs) 0
 
 # Julia's own arrays are copied to the device of the others.
 function array_inputs(op::Operator, inputs::Vector{Any})
@@ -146,8 +164,10 @@ function compose(
             throw(ArgumentError("$op: a $(typeof(x)) cannot join symbols; make it a variable"))
     end
     nodes = SymbolicNode[inputs[i] for i in given]
-    has_gaps = length(given) < length(inputs) <= length(op.inputs)
-    names = has_gaps ? op.inputs[given] : Ptr{Cstring}(C_NULL)
+    has_gap(inputs) &&
+        last(given) > length(op.inputs) &&
+        throw(ArgumentError("$op: an input is `nothing`, which only one with a name may be"))
+    names = has_gap(inputs) ? op.inputs[given] : Ptr{Cstring}(C_NULL)
     node = adopt_symbol(
         @get MXSymbolCreateAtomicSymbol(
             handle::Handle,

@@ -96,6 +96,7 @@ end
     @test agrees(map(_ -> 1, x), ones(Int, 2, 3))
     @test identity.(x) !== x && isopen(x)
     @test_throws "use ifelse" (v -> v > 0 ? v : 0).(x)
+    @test_throws "Sennit.rand" x .* (rand.() .> 0.5)
     @test_throws "without a dot" Ops.relu.(x)
 end
 

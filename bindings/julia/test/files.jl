@@ -61,3 +61,9 @@ end
     @test_throws "the Predictor has been closed" predict(predictor, x)
     @test predict(other, x) ≈ w' * x .- 1
 end
+
+@testset "no array hides behind another's name" begin
+    path = tempname()
+    Sennit.save_arrays(path, [[1], [2]], ["a", "a"])
+    @test_throws "one name" Sennit.load(path)
+end

@@ -8,6 +8,15 @@
     @test_throws "not a Int64" Ops.relu(1)
 end
 
+@testset "an input is never taken for another" begin
+    x = ones(Float32, 1, 1)
+    @test_throws "bias" Ops.FullyConnected(x; bias = x, num_hidden = 1, no_bias = true)
+    @test_throws "is `nothing`" Ops.add_n(x, nothing, x)
+    loss(; options...) = Ops.ctc_loss(zeros(Float32, 2, 1, 2), x, nothing, [1.0f0]; options...)
+    @test agrees(loss(; use_label_lengths = true), [-log(0.75f0)])
+    @test_throws "label_lengths" loss(; use_data_lengths = true)
+end
+
 @testset "settings" begin
     @test Ops.slice(NDArray([1, 2, 3]); var"begin" = (1,), var"end" = [nothing]) == [2, 3]
     @test agrees(Ops.Activation(Float32[-1, 1]; act_type = :relu), Float32[0, 1])
