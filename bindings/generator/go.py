@@ -35,6 +35,8 @@ def required_type(setting: Setting) -> str:
 
 def constructor(name: str, op: Operator) -> str:
     declared = [f"{parameter(each.name)} {required_type(each)}" for each in op.required]
+    if op.derives_is_int:
+        declared[declared.index("scalar float64")] = "scalar T"
     if op.is_variadic:
         declared.insert(0, f"{parameter(op.inputs[0])} []mxnet.Operand")
         call = f'mxnet.NewCall("{op.name}", {parameter(op.inputs[0])}...)'
@@ -43,18 +45,23 @@ def constructor(name: str, op: Operator) -> str:
         call = f'mxnet.NewCall("{op.name}")'
         call += "".join(f'.Input("{each}", {parameter(each)})' for each in op.inputs)
     call += "".join(f'.Set("{each.name}", {parameter(each.name)})' for each in op.required)
+    if op.derives_is_int:
+        call += '.Set("is_int", isInteger[T]())'
     doc = wrapped(f"{name} is the operator {op.name}. {op.doc}", "// ")
     if op.required:
         doc += "//\n" + "".join(
             wrapped(f"{parameter(each.name)}: {described(each)}", "//   - ", "//     ")
             for each in op.required
         )
-    signature = f"{name}({', '.join(declared)}) {name}Call"
+    generic = "[T Number]" if op.derives_is_int else ""
+    signature = f"{name}{generic}({', '.join(declared)}) {name}Call"
     return f"{doc}func {signature} {{\n\treturn {name}Call{{{call}}}\n}}\n"
 
 
 def method(call: str, setting: Setting) -> str:
     name, kind = pascal_case(setting.name), TYPES[setting.kind].replace("[]", "...")
+    if setting.name == "ctx":
+        kind = "mxnet.Device"
     return (
         wrapped(f"{name} sets {setting.name}. {described(setting)}", "// ")
         + f"func (c {call}) {name}(value {kind}) {call} {{\n"
@@ -78,6 +85,6 @@ def definitions(name: str, op: Operator) -> list[str]:
 
 
 def files(operators: list[Operator]) -> dict[str, str]:
-    functions = by_function_name(operators, pascal_case).items()
-    parts = [f"\n{part}" for name, op in functions for part in definitions(name, op)]
+    functions = by_function_name([op.with_required_scalar() for op in operators], pascal_case)
+    parts = [f"\n{part}" for name, op in functions.items() for part in definitions(name, op)]
     return {"op/operators.go": FRAME.format("".join(parts))}

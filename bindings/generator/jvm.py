@@ -79,6 +79,18 @@ def kind_of(setting: Setting) -> str:
     return "dtype" if setting.name.endswith("dtype") and setting.choices else setting.kind
 
 
+def overloads(op: Operator) -> list[Operator]:
+    """One that takes a double and one that takes a long, where that decides the result's type."""
+    if not op.derives_is_int:
+        return [op]
+    integral = [s._replace(type="int") if s.name == "scalar" else s for s in op.settings]
+    return [op, op._replace(settings=integral)]
+
+
+def takes_integer(op: Operator) -> str:
+    return str(any(s.name == "scalar" and s.kind == "int" for s in op.settings)).lower()
+
+
 def doc_comment(paragraph: str, tags: list[str], indent: str) -> str:
     def lines(text: str, later: str) -> str:
         return wrapped(text.replace("*/", "*&#47;"), f"{indent} * ", f"{indent} * {later}")
@@ -110,6 +122,8 @@ def java_method(name: str, op: Operator, inputs: list[str], has_options: bool) -
     declared = [f"{'List<T>' if op.is_variadic else 'T'} {each}" for each in names]
     declared += [f"{java_type(each)} {camel_case(each.name)}" for each in op.required]
     pairs = ", ".join(f'"{each.name}", {camel_case(each.name)}' for each in op.required)
+    if op.derives_is_int:
+        pairs += f', "is_int", {takes_integer(op)}'
     settings, tags = f"Settings.of({pairs})", parameter_tags(op.required)
     if has_options:
         options = f"Options.{capitalized(name)}"
@@ -189,6 +203,8 @@ def scala_method(name: str, op: Operator) -> str:
         else:
             declared[-1] += f" = {scala_default(each)}"
             settings += f'\n      .setUnless("{each.name}", {spelled}, {scala_default(each)})'
+    if op.derives_is_int:
+        settings += f'\n      .set("is_int", {takes_integer(op)})'
     operands = names[0] if op.is_variadic else " :: ".join([*names, "Nil"])
     return (
         doc_comment(summary(op), parameter_tags(op.required + op.optional), "  ")
@@ -198,10 +214,11 @@ def scala_method(name: str, op: Operator) -> str:
 
 
 def files(operators: list[Operator]) -> dict[str, str]:
+    operators = [op.with_required_scalar() for op in operators]
     functions = by_function_name(operators, camel_case).items()
-    methods = "".join(java_methods(name, op) for name, op in functions)
+    methods = "".join(java_methods(name, each) for name, op in functions for each in overloads(op))
     options = "".join(java_options(name, op) for name, op in functions if op.optional)
-    scala = "".join(scala_method(name, op) for name, op in functions)
+    scala = "".join(scala_method(name, each) for name, op in functions for each in overloads(op))
     return {
         "java/sennit/Operators.java": NOTICE + JAVA_OPERATORS % methods,
         "java/sennit/Options.java": NOTICE + JAVA_OPTIONS % options,

@@ -43,6 +43,7 @@ class Operator(NamedTuple):
     is_variadic: bool  # Whether its one input stands for any number of them.
     count_key: str  # The setting that counts those, which may be left out. Often empty.
     settings: list[Setting]
+    derives_is_int: bool = False  # See `with_required_scalar`.
 
     @property
     def required(self) -> list[Setting]:
@@ -52,6 +53,20 @@ class Operator(NamedTuple):
     def optional(self) -> list[Setting]:
         """The others, but for the count of the inputs, which the library fills in."""
         return [s for s in self.settings if s.default is not None and s.name != self.count_key]
+
+    def with_required_scalar(self) -> "Operator":
+        """The number of an operator such as _mul_scalar, as an operand that cannot be left out.
+
+        Its `is_int` leaves the settings, and is to follow from the type of that number: by default,
+        an array of integers would cut a fraction off.
+        """
+        if not self.name.endswith("scalar"):
+            return self
+        kept = [s for s in self.settings if s.name != "is_int"]
+        return self._replace(
+            settings=[s._replace(default=None) if s.name == "scalar" else s for s in kept],
+            derives_is_int=len(kept) < len(self.settings),
+        )
 
 
 def _setting(name: str, described: str, doc: str) -> Setting:

@@ -12,6 +12,7 @@ all: $(OUT)/run
 $(OUT)/run: $(SOURCES) run.sh Makefile $(GENERATOR_INPUTS)
 	$(call debian,golang-go pkgconf)
 	rm -rf $(MODULE) && mkdir -p $(MODULE) && cp --parents $(SOURCES) $(MODULE)
+	cp $(ROOT)/LICENSE $(ROOT)/NOTICE $(MODULE)
 	$(call generate,go,$(MODULE))
 	$(IN_MODULE) go build ./...
 	sed 's|@SETTINGS@|$(GO_SETTINGS)|' run.sh > $@ && chmod +x $@

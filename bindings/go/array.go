@@ -58,6 +58,16 @@ func FromSlice[T Element](values []T, shape ...int) (*NDArray, error) {
 	return array, nil
 }
 
+// Zeros returns a new array of zeros. A size may be 0, and without any it is a single number.
+func Zeros(dtype DType, device Device, shape ...int) (zeros *NDArray, err error) {
+	call := NewCall("_zeros").Set("shape", append([]int{}, shape...)).Set("dtype", dtype).Set("ctx", device)
+	err = WithNumpyShapes(func() error {
+		zeros, err = call.Array()
+		return err
+	})
+	return zeros, err
+}
+
 // CopyFromSlice replaces all values of an array, whose type must be T.
 func CopyFromSlice[T Element](a *NDArray, values []T) error {
 	if err := a.requireType(dtypeOf[T]()); err != nil {
@@ -76,6 +86,18 @@ func ToSlice[T Element](a *NDArray) ([]T, error) {
 	shape, err := a.Shape()
 	if err != nil {
 		return nil, err
+	}
+	var storage C.int
+	if err := a.owned().try(func(h C.handle) C.int {
+		return C.GoMXNDArrayGetStorageType(h, &storage)
+	}, nil); err != nil {
+		return nil, err
+	}
+	if storage != C.MX_STORAGE_DENSE {
+		if a, err = a.To(CPU()); err != nil {
+			return nil, err
+		}
+		defer a.Close()
 	}
 	values := make([]T, product(shape))
 	if err := a.owned().try(func(h C.handle) C.int {
@@ -124,7 +146,7 @@ func (a *NDArray) Device() (Device, error) {
 	return Device{kind == C.MX_DEVICE_GPU, int32(id)}, err
 }
 
-// To returns a copy of the array on a device.
+// To returns a dense copy of the array on a device.
 func (a *NDArray) To(device Device) (*NDArray, error) {
 	shape, err := a.Shape()
 	if err != nil {
@@ -134,7 +156,7 @@ func (a *NDArray) To(device Device) (*NDArray, error) {
 	if err != nil {
 		return nil, err
 	}
-	copied, err := NewCall("_zeros").Set("shape", shape).Set("dtype", dtype).Set("ctx", device).Array()
+	copied, err := Zeros(dtype, device, shape...)
 	if err != nil {
 		return nil, err
 	}

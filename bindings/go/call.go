@@ -26,6 +26,8 @@ type Call struct {
 	name         string
 	inputs       []Operand
 	inputNames   []string
+	hasAbsent    bool
+	hasGap       bool // Whether an input follows an absent one.
 	keys, values []string
 	err          error
 }
@@ -42,8 +44,11 @@ func with[T any](list []T, value T) []T { return append(list[:len(list):len(list
 // which a symbol makes a variable if the operator needs it.
 func (c *Call) Input(name string, input Operand) *Call {
 	changed := *c
-	if input != nil {
+	if input == nil {
+		changed.hasAbsent = true
+	} else {
 		changed.inputs, changed.inputNames = with(c.inputs, input), with(c.inputNames, name)
+		changed.hasGap = c.hasAbsent
 	}
 	return &changed
 }
@@ -67,7 +72,8 @@ func (c *Call) Set(key string, value any) *Call {
 	return &changed
 }
 
-// Named gives the node of a symbol its name, from which its variables get theirs.
+// Named gives the node of a symbol its name, from which its variables get theirs. Arrays have no
+// names, so the same call serves both.
 func (c *Call) Named(name string) *Call {
 	changed := *c
 	changed.name = name

@@ -107,6 +107,11 @@ func (c *Call) invoke(e *evaluation, targets []*NDArray) (outputs []*NDArray, er
 	if err != nil {
 		return nil, err
 	}
+	if c.hasGap {
+		if err := c.requireInputsTaken(); err != nil {
+			return nil, err
+		}
+	}
 	var args arguments
 	var list *unsafe.Pointer
 	operator, keys, values := c.prepare(&args)
@@ -120,6 +125,21 @@ func (c *Call) invoke(e *evaluation, targets []*NDArray) (outputs []*NDArray, er
 		}
 	})
 	return outputs, err
+}
+
+// requireInputsTaken keeps an array from being taken for an absent one, as arrays go by position. A
+// node takes its inputs by name, and refuses those that these settings have no use for.
+func (c *Call) requireInputsTaken() error {
+	standIn, err := Variable("input")
+	if err != nil {
+		return err
+	}
+	defer standIn.Close()
+	trial := c.Named(c.operator)
+	trial.inputs = convert(c.inputs, func(Operand) Operand { return standIn })
+	node, err := trial.Symbol()
+	node.Close()
+	return err
 }
 
 var numUnnamedNodes atomic.Uint64
@@ -142,6 +162,8 @@ func (c *Call) compose(e *evaluation) (*Symbol, error) {
 	name := args.text(c.nodeName())
 	if len(c.inputNames) == len(inputs) {
 		inputNames = args.textList(c.inputNames)
+	} else if c.hasGap {
+		args.fail(fmt.Errorf("mxnet: an input of %s is absent, so all need names", c.operator))
 	}
 	operator, keys, values := c.prepare(&args)
 	sources := handleList(&args, inputs)

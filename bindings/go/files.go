@@ -9,8 +9,7 @@ import (
 	"unsafe"
 )
 
-// Save writes arrays to a .params file. If it fails, an existing file stays whole. A model's file
-// has "arg:" before the name of each weight, and "aux:" before that of each auxiliary state.
+// Save writes arrays to a .params file. If it fails, an existing file stays whole.
 func Save(path string, arrays map[string]*NDArray) error {
 	var args arguments
 	names := sortedKeys(arrays)
@@ -24,6 +23,10 @@ func Save(path string, arrays map[string]*NDArray) error {
 
 // Load reads a .params file. If its arrays have no names, they get "0", "1" and so on.
 func Load(path string) (map[string]*NDArray, error) {
+	return load(path, func(name string) string { return name })
+}
+
+func load(path string, rename func(string) string) (map[string]*NDArray, error) {
 	var args arguments
 	var count, numNames C.uint32_t
 	var handles *C.NDArrayHandle
@@ -43,7 +46,7 @@ func Load(path string) (map[string]*NDArray, error) {
 	for i, array := range arrays {
 		name := strconv.Itoa(i)
 		if len(names) > 0 {
-			name = names[i]
+			name = rename(names[i])
 		}
 		if named[name] != nil {
 			closeAll(arrays)

@@ -15,6 +15,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"runtime"
 )
 
 // Error is a failure that the library reports.
@@ -67,4 +68,15 @@ func Seed(seed int32) error {
 // WaitAll waits for all queued work, and returns an error of that work that nobody has seen.
 func WaitAll() error {
 	return try(func() C.int { return C.MXNDArrayWaitAll() }, nil)
+}
+
+// WithNumpyShapes runs work with NumPy's shapes: in a setting, a size of 0 is empty and a shape
+// without axes is one number. Elsewhere both mean "unknown".
+func WithNumpyShapes(work func() error) error {
+	runtime.LockOSThread() // The mode belongs to the system thread.
+	defer runtime.UnlockOSThread()
+	var previous C.int
+	C.MXSetIsNumpyShape(1, &previous)
+	defer func() { C.MXSetIsNumpyShape(previous, &previous) }()
+	return work()
 }

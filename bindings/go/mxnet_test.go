@@ -84,6 +84,10 @@ func TestBadArraysAreRefused(t *testing.T) {
 	fails(t, second(array(1, 2).Rows(1, 5)), "5")
 }
 
+func TestSparseArraysAreReadAsDense(t *testing.T) {
+	holds(t, must(op.CastStorage(must(mxnet.FromSlice([]float32{0, 1}, 1, 2)), "csr").Array()), 0, 1)
+}
+
 func TestRowsShareMemory(t *testing.T) {
 	a := array(1, 2, 3)
 	check(mxnet.CopyFromSlice(must(a.Rows(1, 3)), []float32{7, 8}))
@@ -100,11 +104,40 @@ func TestSettings(t *testing.T) {
 	holds(t, must(op.Clip(x, math.Inf(-1), 2).Array()), 1, 2, 2, 2)
 	holds(t, must(op.Concat([]mxnet.Operand{x, op.Negative(x)}).Dim(0).Array()), 1, 2, 3, 4, -1, -2, -3, -4)
 	holds(t, must(op.FullyConnected(x, x, nil, 2).NoBias(true).Array()), 5, 11, 11, 25)
-	holds(t, must(op.Ones().Shape(2).Set("ctx", mxnet.CPU()).Array()), 1, 1)
+	holds(t, must(op.Ones().Shape(2).Ctx(mxnet.CPU()).Array()), 1, 1)
 	fails(t, second(sum.Set("axes", 1).Array()), "axes")
 	fails(t, second(sum.Set("axis", struct{}{}).Array()), "cannot be")
 	fails(t, second(op.Activation(x, "relu\x00").Array()), "zero byte")
 	fails(t, second(mxnet.NewCall("no_such_operator").Array()), "no_such_operator")
+}
+
+func TestFractionsAreNotCutOff(t *testing.T) {
+	whole := must(mxnet.FromSlice([]int32{1, 2}))
+	equal(t, must(mxnet.ToSlice[int32](must(op.MulScalar(whole, 2).Array()))), []int32{2, 4})
+	holds(t, must(op.Cast(op.MulScalar(whole, 0.5), mxnet.Float32).Array()), 0.5, 1)
+	holds(t, must(op.Cast(op.DivScalar(whole, 2.0), mxnet.Float32).Array()), 0.5, 1)
+	holds(t, must(op.Cast(op.EqualScalar(whole, 1.5), mxnet.Float32).Array()), 0, 0)
+	holds(t, must(op.NpiMultiplyScalar(whole, 0.5).Array()), 0.5, 1)
+}
+
+func TestAnInputIsNeverTakenForAnother(t *testing.T) {
+	x := must(mxnet.FromSlice([]float32{1}, 1, 1))
+	fails(t, second(op.FullyConnected(x, nil, x, 1).NoBias(true).Array()), "bias")
+	scores := must(mxnet.Zeros(mxnet.Float32, mxnet.CPU(), 2, 1, 2))
+	loss := op.CTCLoss(scores, x, nil, array(1))
+	holds(t, must(loss.UseLabelLengths(true).Array()), float32(-math.Log(0.75)))
+	fails(t, second(loss.UseDataLengths(true).Array()), "label_lengths")
+}
+
+func TestEmptyArraysAndSingleNumbers(t *testing.T) {
+	empty := must(must(mxnet.FromSlice([]float32{}, 0, 3)).To(mxnet.CPU()))
+	equal(t, must(empty.Shape()), []int{0, 3})
+	holds(t, empty)
+	number := must(must(op.NpSum(array(1, 2)).Array()).To(mxnet.CPU()))
+	equal(t, must(number.Shape()), []int{})
+	holds(t, number, 3)
+	fails(t, second(op.Ones().Shape(0).Array()), "unknown")
+	check(mxnet.WithNumpyShapes(func() error { return second(op.Ones().Shape(0).Array()) }))
 }
 
 func TestOutputs(t *testing.T) {
@@ -155,7 +188,7 @@ func TestSecondDerivative(t *testing.T) {
 	fails(t, second(x.Grad()), "AttachGrad")
 	check(x.AttachGrad())
 	check(mxnet.Record(func() error {
-		slope := must(must(op.PowerScalar(x).Scalar(3).Array()).Gradients(x))[0]
+		slope := must(must(op.PowerScalar(x, 3).Array()).Gradients(x))[0]
 		holds(t, slope, 3, 12)
 		return slope.Backward()
 	}))
@@ -212,6 +245,49 @@ func TestExecutor(t *testing.T) {
 	fails(t, second(product.Bind(mxnet.CPU(), arrays, map[string]*mxnet.NDArray{"c": gradient})), `"c"`)
 }
 
+func TestATrainedNetworkComesBackFromItsCheckpoint(t *testing.T) {
+	features := op.Convolution(must(mxnet.Variable("data")), nil, nil, []int{2, 3}, 4).Named("conv")
+	hidden := op.Dropout(op.Relu(op.BatchNorm(features, nil, nil, nil, nil).Named("norm"))).P(0.2)
+	net := must(op.FullyConnected(hidden, nil, nil, 2).Named("scores").Symbol())
+	loss := must(op.SoftmaxCrossEntropy(net, must(mxnet.Variable("label"))).Symbol())
+	input := map[string][]int{"data": {2, 3, 6, 8}}
+	shapes := must(net.InferShapes(input))
+
+	check(mxnet.Seed(1))
+	arrays, gradients := map[string]*mxnet.NDArray{"label": array(0, 1)}, map[string]*mxnet.NDArray{}
+	for _, name := range must(net.Arguments()) {
+		arrays[name] = must(op.RandomNormal().Scale(0.1).Shape(shapes.Arguments[name]...).Array())
+		gradients[name] = must(op.ZerosLike(arrays[name]).Array())
+	}
+	delete(gradients, "data")
+	for name, shape := range shapes.AuxiliaryStates {
+		arrays[name] = must(op.Ones().Shape(shape...).Array())
+	}
+	executor, optimizer := must(loss.Bind(mxnet.CPU(), arrays, gradients)), mxnet.NewAdam(0.01)
+	for step := 0; step < 60; step++ {
+		must(executor.Forward(true))
+		check(executor.Backward())
+		for name, gradient := range gradients {
+			check(optimizer.Update(arrays[name], gradient))
+		}
+	}
+
+	prefix, data := filepath.Join(t.TempDir(), "net"), arrays["data"]
+	fails(t, mxnet.SaveCheckpoint(prefix, 7, net, arrays), `"label"`)
+	delete(arrays, "label")
+	delete(arrays, "data")
+	check(mxnet.SaveCheckpoint(prefix, 7, net, arrays))
+	equal(t, must(mxnet.Load(prefix + "-0007.params"))["aux:norm_moving_var"] != nil, true)
+	predictor := must(mxnet.LoadPredictor(prefix+"-symbol.json", prefix+"-0007.params", mxnet.CPU(), input))
+	scores := must(predictor.Predict(map[string][]float32{"data": must(mxnet.ToSlice[float32](data))}))[0].Values
+	equal(t, scores[0] > scores[1]+1 && scores[3] > scores[2]+1, true)
+
+	loaded, parameters, err := mxnet.LoadCheckpoint(prefix, 7)
+	check(err)
+	parameters["data"] = data
+	holds(t, must(must(loaded.Bind(mxnet.CPU(), parameters, nil)).Forward(false))[0], scores...)
+}
+
 // doubler saves a model, and loads it as a predictor.
 func doubler(t *testing.T) *mxnet.Predictor {
 	symbol, params := filepath.Join(t.TempDir(), "é.json"), filepath.Join(t.TempDir(), "é.params")
@@ -228,6 +304,7 @@ func TestPredictor(t *testing.T) {
 		[]mxnet.Output{{Shape: []int{3}, Values: []float32{2, 4, 6}}})
 	fails(t, second(predictor.Predict(nil)), `"data"`)
 	fails(t, second(predictor.Predict(map[string][]float32{"data": {1}})), "2")
+	fails(t, second(predictor.Predict(map[string][]float32{"data": {1, 2}, "ω": {5}})), `"ω"`)
 	fails(t, second(mxnet.Load("absent.params")), "absent.params")
 }
 

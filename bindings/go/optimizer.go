@@ -6,6 +6,7 @@ import (
 )
 
 // Optimizer moves weights against their gradients, and keeps a state for each weight until Close.
+// It knows a weight by its pointer, so give it the same one at each step.
 type Optimizer interface {
 	// Step updates variables in place, by the gradients of the last backward pass.
 	Step(variables ...*NDArray) error
@@ -14,8 +15,8 @@ type Optimizer interface {
 	Close() error
 }
 
-// Rates are the settings of every optimizer. They may be changed between steps.
-type Rates struct {
+// Hyperparameters are those that every optimizer has. They may be changed between steps.
+type Hyperparameters struct {
 	LearningRate float64
 	WeightDecay  float64
 	RescaleGrad  float64 // A factor for the gradients, such as one over the batch size. At first 1.
@@ -24,7 +25,7 @@ type Rates struct {
 
 // SGD is gradient descent, with optional momentum.
 type SGD struct {
-	Rates
+	Hyperparameters
 	Momentum float64
 	Nesterov bool
 	updater
@@ -32,7 +33,7 @@ type SGD struct {
 
 // NewSGD returns it without momentum.
 func NewSGD(learningRate float64) *SGD {
-	o := &SGD{Rates: defaultRates(learningRate)}
+	o := &SGD{Hyperparameters: defaultHyperparameters(learningRate)}
 	o.numStates, o.rule = 1, func(int) *Call {
 		name := "sgd_mom_update"
 		if o.Nesterov {
@@ -45,14 +46,14 @@ func NewSGD(learningRate float64) *SGD {
 
 // Adam is the method of Kingma and Ba.
 type Adam struct {
-	Rates
+	Hyperparameters
 	Beta1, Beta2, Epsilon float64
 	updater
 }
 
 // NewAdam returns it with the betas 0.9 and 0.999, and an epsilon of 1e-8.
 func NewAdam(learningRate float64) *Adam {
-	o := &Adam{Rates: defaultRates(learningRate), Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8}
+	o := &Adam{Hyperparameters: defaultHyperparameters(learningRate), Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8}
 	o.numStates, o.rule = 2, func(step int) *Call {
 		correction := math.Sqrt(1-math.Pow(o.Beta2, float64(step))) / (1 - math.Pow(o.Beta1, float64(step)))
 		return o.call("adam_update").Set("lr", o.LearningRate*correction).
@@ -63,27 +64,27 @@ func NewAdam(learningRate float64) *Adam {
 
 // RMSProp divides gradients by the root of a running mean of their squares.
 type RMSProp struct {
-	Rates
+	Hyperparameters
 	Decay, Epsilon float64
 	updater
 }
 
 // NewRMSProp returns it with a decay of 0.9 and an epsilon of 1e-8.
 func NewRMSProp(learningRate float64) *RMSProp {
-	o := &RMSProp{Rates: defaultRates(learningRate), Decay: 0.9, Epsilon: 1e-8}
+	o := &RMSProp{Hyperparameters: defaultHyperparameters(learningRate), Decay: 0.9, Epsilon: 1e-8}
 	o.numStates, o.rule = 1, func(int) *Call {
 		return o.call("rmsprop_update").Set("gamma1", o.Decay).Set("epsilon", o.Epsilon)
 	}
 	return o
 }
 
-func defaultRates(learningRate float64) Rates {
-	return Rates{LearningRate: learningRate, RescaleGrad: 1, ClipGradient: -1}
+func defaultHyperparameters(learningRate float64) Hyperparameters {
+	return Hyperparameters{LearningRate: learningRate, RescaleGrad: 1, ClipGradient: -1}
 }
 
-func (r *Rates) call(operator string) *Call {
-	return NewCall(operator).Set("lr", r.LearningRate).Set("wd", r.WeightDecay).
-		Set("rescale_grad", r.RescaleGrad).Set("clip_gradient", r.ClipGradient)
+func (h *Hyperparameters) call(operator string) *Call {
+	return NewCall(operator).Set("lr", h.LearningRate).Set("wd", h.WeightDecay).
+		Set("rescale_grad", h.RescaleGrad).Set("clip_gradient", h.ClipGradient)
 }
 
 // updater is an Optimizer whose rule is an operator on a weight, its gradient and its states.

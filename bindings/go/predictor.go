@@ -109,6 +109,9 @@ func (p *Predictor) Predict(inputs map[string][]float32) ([]Output, error) {
 			return nil, fmt.Errorf("mxnet: Predict has no values for the input %q", name)
 		}
 	}
+	if len(inputs) > len(p.inputNames) {
+		return nil, fmt.Errorf("mxnet: the inputs are %q, not %q", p.inputNames, sortedKeys(inputs))
+	}
 	for name, values := range inputs {
 		if err := p.setInput(name, values); err != nil {
 			return nil, err

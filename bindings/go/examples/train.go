@@ -38,13 +38,13 @@ func main() {
 
 	symbol := must(mlp(must(mxnet.Variable("data")), nil).Symbol())
 	shapes := must(symbol.InferShapes(map[string][]int{"data": {batchSize, 784}})).Arguments
-	weights, saved := map[string]mxnet.Operand{}, map[string]*mxnet.NDArray{}
+	weights, parameters := map[string]mxnet.Operand{}, map[string]*mxnet.NDArray{}
 	var variables []*mxnet.NDArray
 	check(mxnet.Seed(1))
 	for _, name := range must(symbol.Arguments())[1:] {
 		weight := must(op.RandomUniform().Low(-0.07).High(0.07).Shape(shapes[name]...).Array())
 		check(weight.AttachGrad())
-		weights[name], saved["arg:"+name], variables = weight, weight, append(variables, weight)
+		weights[name], parameters[name], variables = weight, weight, append(variables, weight)
 	}
 
 	optimizer := mxnet.NewAdam(0.002)
@@ -56,7 +56,7 @@ func main() {
 				return op.Cast(op.Slice(all, []int{start}, []int{start + batchSize}), mxnet.Float32)
 			}
 			check(mxnet.Record(func() error {
-				scores := mlp(op.DivScalar(batch(images)).Scalar(255), weights)
+				scores := mlp(op.DivScalar(batch(images), 255), weights)
 				loss, err := op.SoftmaxCrossEntropy(scores, batch(labels)).Array()
 				if err != nil {
 					return err
@@ -69,8 +69,7 @@ func main() {
 		}
 		fmt.Printf("epoch %d: loss %.3f\n", epoch, total/numSamples)
 	}
-	check(symbol.Save(os.Args[2] + "-symbol.json"))
-	check(mxnet.Save(os.Args[2]+"-0000.params", saved))
+	check(mxnet.SaveCheckpoint(os.Args[2], 0, symbol, parameters))
 }
 
 func readIdx(path string, headerSize int, shape ...int) *mxnet.NDArray {

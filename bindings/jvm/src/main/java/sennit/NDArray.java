@@ -85,11 +85,12 @@ public final class NDArray extends Operand<NDArray> {
     return zeros(DType.FLOAT32, Device.cpu(), shape);
   }
 
-  /** Zeros of a type, on a device. */
+  /** Zeros of a type, on a device. A size may be 0, and without any it is a single number. */
   public static NDArray zeros(DType dtype, Device device, long... shape) {
     Objects.requireNonNull(dtype, "dtype");
     Objects.requireNonNull(device, "device");
-    return nd.zeros(options -> options.shape(shape.clone()).dtype(dtype).ctx(device));
+    return Sennit.withNumpyShapes(
+        () -> nd.zeros(options -> options.shape(shape.clone()).dtype(dtype).ctx(device)));
   }
 
   /** The size of each axis. */

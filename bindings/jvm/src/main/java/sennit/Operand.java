@@ -6,7 +6,7 @@ import java.util.function.LongConsumer;
 
 /**
  * The arithmetic that arrays and symbols share. Operands are broadcast against each other. Integers
- * stay integers, in a division too, unless the other operand is a number with a fraction.
+ * stay integers, in a division too, unless the other operand is a {@code double}, as in Java.
  *
  * @param <T> {@link NDArray} or {@link Symbol}
  */
@@ -27,7 +27,12 @@ public abstract class Operand<T extends Operand<T>> extends Resource {
 
   /** Plus a number. */
   public final T add(double number) {
-    return operators().plusScalar(self(), options -> options.scalar(number).isInt(isWhole(number)));
+    return operators().plusScalar(self(), number);
+  }
+
+  /** Plus an integer. */
+  public final T add(long number) {
+    return operators().plusScalar(self(), number);
   }
 
   /** Minus the other, element by element. */
@@ -37,8 +42,12 @@ public abstract class Operand<T extends Operand<T>> extends Resource {
 
   /** Minus a number. */
   public final T sub(double number) {
-    return operators()
-        .minusScalar(self(), options -> options.scalar(number).isInt(isWhole(number)));
+    return operators().minusScalar(self(), number);
+  }
+
+  /** Minus an integer. */
+  public final T sub(long number) {
+    return operators().minusScalar(self(), number);
   }
 
   /** Times the other, element by element. */
@@ -48,7 +57,12 @@ public abstract class Operand<T extends Operand<T>> extends Resource {
 
   /** Times a number. */
   public final T mul(double number) {
-    return operators().mulScalar(self(), options -> options.scalar(number).isInt(isWhole(number)));
+    return operators().mulScalar(self(), number);
+  }
+
+  /** Times an integer. */
+  public final T mul(long number) {
+    return operators().mulScalar(self(), number);
   }
 
   /** Divided by the other, element by element. */
@@ -58,7 +72,12 @@ public abstract class Operand<T extends Operand<T>> extends Resource {
 
   /** Divided by a number. */
   public final T div(double number) {
-    return operators().divScalar(self(), options -> options.scalar(number).isInt(isWhole(number)));
+    return operators().divScalar(self(), number);
+  }
+
+  /** Divided by an integer. */
+  public final T div(long number) {
+    return operators().divScalar(self(), number);
   }
 
   /** To the power of the other, element by element. */
@@ -68,19 +87,32 @@ public abstract class Operand<T extends Operand<T>> extends Resource {
 
   /** To the power of a number. */
   public final T pow(double number) {
-    return operators()
-        .powerScalar(self(), options -> options.scalar(number).isInt(isWhole(number)));
+    return operators().powerScalar(self(), number);
+  }
+
+  /** To the power of an integer. */
+  public final T pow(long number) {
+    return operators().powerScalar(self(), number);
   }
 
   /** The number minus this. */
   public final T rsub(double number) {
-    return operators()
-        .rminusScalar(self(), options -> options.scalar(number).isInt(isWhole(number)));
+    return operators().rminusScalar(self(), number);
+  }
+
+  /** The integer minus this. */
+  public final T rsub(long number) {
+    return operators().rminusScalar(self(), number);
   }
 
   /** The number divided by this. */
   public final T rdiv(double number) {
-    return operators().rdivScalar(self(), options -> options.scalar(number).isInt(isWhole(number)));
+    return operators().rdivScalar(self(), number);
+  }
+
+  /** The integer divided by this. */
+  public final T rdiv(long number) {
+    return operators().rdivScalar(self(), number);
   }
 
   /** With the opposite signs. */
@@ -111,10 +143,5 @@ public abstract class Operand<T extends Operand<T>> extends Resource {
   /** A copy in another type. */
   public final T cast(DType dtype) {
     return operators().cast(self(), dtype);
-  }
-
-  /** A fraction makes an array of integers one of floats. */
-  private static boolean isWhole(double number) {
-    return number == (long) number;
   }
 }

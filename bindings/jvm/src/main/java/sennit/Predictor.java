@@ -55,6 +55,9 @@ public final class Predictor extends Resource {
 
   /** Copies the values of an input, in row-major order. */
   public synchronized void setInput(String name, float[] values) {
+    if (!inputNames.contains(name)) {
+      throw new IllegalArgumentException(name + " is not among the inputs " + inputNames);
+    }
     Native.predictorInput(this, name, Objects.requireNonNull(values, "values"));
   }
 

@@ -153,7 +153,8 @@ public final class ModelTest extends Fixture {
     assertFails(SennitException.class, "not 3", () -> predictor.predict(new float[3]));
     assertFails(SennitException.class, "not 0", () -> predictor.predict(new float[0]));
     assertFails(SennitException.class, "not 2", () -> predictor.readOutput(0, new float[2]));
-    assertFails(SennitException.class, "typo", () -> predictor.setInput("typo", new float[2]));
+    assertFails(
+        IllegalArgumentException.class, "typo", () -> predictor.setInput("typo", new float[2]));
     assertFails(SennitException.class, "no output 1", () -> predictor.output(1));
     assertFails(IllegalArgumentException.class, "no output -1", () -> predictor.output(-1));
     assertFails(

@@ -30,6 +30,19 @@ public final class OperatorsTest extends Fixture {
     NDArray whole = NDArray.of(new int[] {1, 2});
     assertEquals(DType.INT32, whole.add(1).dtype());
     assertValues(whole.add(0.5), 1.5, 2.5);
+    assertValues(whole.div(2), 0, 1);
+    assertValues(whole.div(2.0), 0.5, 1);
+    assertValues(whole.cast(DType.UINT8).sub(128.0), -127, -126);
+    assertValues(nd.equalScalar(whole, 1.5), 0, 0);
+    assertValues(nd.maximumScalar(whole, 1.5), 1.5, 2);
+    assertValues(nd.npiMultiplyScalar(whole, 0.5), 0.5, 1);
+  }
+
+  @Test
+  public void zerosMayBeEmptyOrOneNumber() {
+    assertShape(NDArray.zeros(0, 3).add(1).copyTo(Device.cpu()).shape(), 0, 3);
+    assertShape(NDArray.zeros().shape());
+    assertValues(NDArray.zeros().add(2), 2);
   }
 
   @Test

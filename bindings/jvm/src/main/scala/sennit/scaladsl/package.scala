@@ -9,17 +9,29 @@ package object scaladsl extends Loans {
   implicit final class OperandSyntax[T <: Operand[T]](private val self: Operand[T]) extends AnyVal {
     def +(other: T): T = self.add(other)
     def +(number: Double): T = self.add(number)
+    def +(number: Long): T = self.add(number)
     def -(other: T): T = self.sub(other)
     def -(number: Double): T = self.sub(number)
+    def -(number: Long): T = self.sub(number)
     def *(other: T): T = self.mul(other)
     def *(number: Double): T = self.mul(number)
+    def *(number: Long): T = self.mul(number)
     def /(other: T): T = self.div(other)
     def /(number: Double): T = self.div(number)
+    def /(number: Long): T = self.div(number)
     def unary_- : T = self.neg()
   }
 
-  /** The same with the number first. */
-  implicit final class NumberSyntax(private val number: Double) extends AnyVal {
+  /** The same with a Double first. */
+  implicit final class DoubleSyntax(private val number: Double) extends AnyVal {
+    def +[T <: Operand[T]](other: Operand[T]): T = other.add(number)
+    def -[T <: Operand[T]](other: Operand[T]): T = other.rsub(number)
+    def *[T <: Operand[T]](other: Operand[T]): T = other.mul(number)
+    def /[T <: Operand[T]](other: Operand[T]): T = other.rdiv(number)
+  }
+
+  /** The same with an integer first. */
+  implicit final class LongSyntax(private val number: Long) extends AnyVal {
     def +[T <: Operand[T]](other: Operand[T]): T = other.add(number)
     def -[T <: Operand[T]](other: Operand[T]): T = other.rsub(number)
     def *[T <: Operand[T]](other: Operand[T]): T = other.mul(number)

@@ -22,6 +22,12 @@ final class ScalaTest extends Fixture {
     check(x, 1, 7)
   }
 
+  @Test def integersStayUnlessTheyMeetADouble(): Unit = {
+    val whole = NDArray.of(Array(1, 2))
+    check(whole / 2 + 3 / whole + nd.maximumScalar(whole, 2), 5, 4)
+    check(whole / 2.0 + 3.0 / whole + nd.maximumScalar(whole, 1.5), 5, 4.5)
+  }
+
   @Test def namedAndDefaultArguments(): Unit = {
     val ones = nd.ones(shape = (1, 1, 3, 3), dtype = Some(DType.FLOAT64))
     val sums =
