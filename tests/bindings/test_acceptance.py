@@ -74,7 +74,7 @@ def fashion(tmp_path_factory):
 
 @each_of(LANGUAGES)
 def test_a_model_gives_pythons_outputs(language, resnet, tmp_path):
-    pixels = np.random.default_rng(1).normal(size=(2, 3, 32, 32)).astype("<f4")
+    pixels = np.random.default_rng(1).normal(size=(2, 3, 32, 40)).astype("<f4")  # Not square.
     pixels.tofile(tmp_path / "input")
     files = tmp_path / "input", tmp_path / "output"
     run(language.command(language.example("predict"), *resnet, *files, *pixels.shape))
