@@ -1,5 +1,6 @@
 // Float32 and bfloat16 convolutions by oneDNN.
 #include "convolution_kernels.h"
+#include "onednn_defects.h"
 #include "onednn_support.h"
 
 namespace sennit::onednn {
@@ -26,16 +27,6 @@ bool WeightGradientLags(const Convolution& convolution, const Convolution::Array
   constexpr int64_t kWidePatch = 200;
   return !HasInstructions(dnnl::cpu_isa::avx512_core) && convolution.groups() == 1 &&
          AxisSplit(arrays.weights.shape, 0).inner >= kWidePatch;
-}
-
-// For a strided 1x1 window, oneDNN 3.13 first gathers the pixels that it meets. Unless their
-// channels fill whole vectors, the weight gradient then writes beyond its scratch memory, and with
-// several threads gives wrong sums. The input gradient shares that code.
-bool GathersPartialVectors(const Convolution& convolution, const Convolution::Arrays& arrays) {
-  constexpr int64_t kMostLanes = 16;
-  const Window& w = convolution.window();
-  return convolution.role() != Convolution::Role::kForward && Product(w.kernel).Is(1) &&
-         std::ranges::max(w.stride) > 1 && arrays.weights.shape[1] % kMostLanes != 0;
 }
 
 class Problem {
@@ -119,18 +110,11 @@ class Problem {
 
 }  // namespace
 
-// For a single window, oneDNN 3.13 turns to an inner product. With one filter it then reads the
-// weights in another order than it asked for, and gives wrong sums.
-bool IsOneFilterOnOneWindow(const Convolution& convolution, const Convolution::Arrays& arrays) {
-  return arrays.weights.shape[0] == 1 && Product(convolution.window().output).Is(1);
-}
-
 std::optional<Kernel> ConvolutionKernel(const Convolution& convolution,
                                         const KernelRequest& request) {
   const Convolution::Arrays arrays = convolution.ArraysOf(request.signature);
   if (auto own = cpu::OwnConvolutionKernel(convolution, request)) return own;
-  if (IsOneFilterOnOneWindow(convolution, arrays) || GathersPartialVectors(convolution, arrays))
-    return std::nullopt;
+  if (MeetsDefect(convolution, arrays)) return std::nullopt;
   const Problem problem(convolution, arrays);
   switch (convolution.role()) {
     case Convolution::Role::kForward: return problem.Forward(convolution.epilogue());

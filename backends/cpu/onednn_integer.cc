@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "device/device.h"
+#include "onednn_defects.h"
 #include "onednn_support.h"
 
 namespace sennit::onednn {
@@ -96,7 +97,7 @@ class Problem {
 
   void ChooseConvolution() {
     const Convolution::Arrays arrays = convolution_->ArraysOf(signature_);
-    if (IsOneFilterOnOneWindow(*convolution_, arrays)) return;
+    if (MeetsDefect(*convolution_, arrays)) return;
     ChooseConvolution(arrays, convolution_->window(), convolution_->groups());
   }
 

@@ -62,8 +62,6 @@ std::function<void(const std::byte* from, std::byte* to)> Reorder(const Desc& fr
 // Nothing if the two are the same.
 std::optional<Kernel::Packing> PackingBetween(const Desc& plain, const Desc& packed);
 
-bool IsOneFilterOnOneWindow(const Convolution& convolution, const Convolution::Arrays& arrays);
-
 std::optional<Kernel> ConvolutionKernel(const Convolution& convolution,
                                         const KernelRequest& request);
 std::optional<Kernel> MatrixProductKernel(const MatrixProduct& product,
