@@ -64,6 +64,9 @@ std::string KeyOf(const KernelRequest& request, std::string_view variant, Engine
                                 arithmetic.tensor_cores, arithmetic.deterministic);
   for (const ArraySpec& input : request.signature.inputs)
     key += fmt::format(" {}{}", input.dtype, input.shape);
+  // A node that has absorbed a cast has another result than its description implies.
+  for (const ArraySpec& output : request.signature.outputs)
+    key += fmt::format(" to {}", output.dtype);
   return key;
 }
 

@@ -1,6 +1,7 @@
 // Pooling, normalization, recurrent stacks and attention, through the mock of cuDNN.
 #include "harness.h"
 #include "prim/attention.h"
+#include "prim/narrow_access.h"
 #include "prim/pooling.h"
 #include "prim/recurrent_stack.h"
 #include "prim/standardize_primitives.h"
@@ -43,6 +44,21 @@ TEST_CASE("layer normalization") {
       Applying(std::make_shared<RowStandardization>(0.125)),
       {Random(kType, {2, 3, 10}), Random(kType, {1, 1, 10}), Random(kType, {1, 1, 10})}, 1);
   CHECK(Scenario::Calls("graph") == 1);
+}
+
+TEST_CASE("layer normalizations that differ only in the type of their results") {
+  const Scenario scenario;
+  constexpr DType kType = DType::kFloat32;
+  const auto rows = std::make_shared<RowStandardization>(0.25);
+  const std::vector inputs{Random(kType, {3, 10}), Random(kType, {1, 10}), Random(kType, {1, 10})};
+  const Array wide = OnGpu(Applying(rows), inputs)[0];
+  for (const DType dtype : {DType::kFloat16, DType::kBFloat16}) {
+    const Array narrow =
+        OnGpu(Applying(std::make_shared<NarrowAccess>(rows, std::vector{dtype})), inputs)[0];
+    for (size_t i = 0; i < wide.values.size(); ++i)
+      CHECK(std::abs(narrow.values[i] - wide.values[i]) <= 0x1p-8 * std::abs(wide.values[i]));
+  }
+  CHECK(Scenario::Calls("graph") == 3);
 }
 
 TEST_CASE("recurrent stacks") {
