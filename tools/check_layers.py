@@ -35,8 +35,8 @@ SYSTEM_HEADER = re.compile(
 )
 # What glibc also declares in the standard headers.
 SYSTEM_CALL = re.compile(
-    r"\b(pthread_\w+|posix_\w+|sched_\w+|fseeko|ftello|fileno|popen|getpid|mkdtemp|mkstemp|setenv"
-    r"|unsetenv|realpath|sigaction|strerror_r|localtime_r|gmtime_r|clock_gettime|nanosleep)\("
+    r"\b(pthread_\w+|posix_\w+|sched_\w+|fseeko|ftello|fileno|popen|get[pt]id|mkdtemp|mkstemp"
+    r"|setenv|unsetenv|realpath|sigaction|strerror_r|localtime_r|gmtime_r|clock_gettime|nanosleep)\("
     r'|"/(proc|sys)/'
 )
 LINUX_IN_PYTHON = re.compile(

@@ -12,6 +12,8 @@ namespace sennit {
 
 int64_t ProcessId() { return getpid(); }
 
+int ThreadId() { return gettid(); }
+
 int64_t AvailableCores() {
   int64_t cores = std::thread::hardware_concurrency();
 #ifdef __linux__

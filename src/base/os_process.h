@@ -6,6 +6,8 @@
 namespace sennit {
 
 int64_t ProcessId();
+// The calling thread's number, as debuggers and profilers show it.
+int ThreadId();
 
 // How many cores this process may keep busy: its affinity mask, within its container's quota.
 int64_t AvailableCores();

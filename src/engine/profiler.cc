@@ -250,7 +250,7 @@ class Recorder final : public DeviceObserver {
     constexpr size_t kUrgent = kMaxBufferedBytes / 4;
     const size_t before = std::exchange(buffered_bytes_, buffered_bytes_ + BytesOf(event));
     if (before < kUrgent && buffered_bytes_ >= kUrgent) wake_dumper_.notify_all();
-    event.thread = gettid();
+    event.thread = ThreadId();
     events_.push_back(std::move(event));
   }
 
