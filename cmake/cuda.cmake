@@ -48,8 +48,8 @@ list(REMOVE_DUPLICATES cuda_search_path)
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS backends/cuda/*.cc)
 # The calls of cuBLAS, cuSOLVER and cuDNN are also linked to mocks, in a test.
-file(GLOB vendor_sources CONFIGURE_DEPENDS backends/cuda/vendor.cc backends/cuda/cublas_*.cc
-     backends/cuda/cudnn_*.cc backends/cuda/cusolver_*.cc)
+file(GLOB vendor_sources CONFIGURE_DEPENDS backends/cuda/check.cc backends/cuda/vendor.cc
+     backends/cuda/cublas_*.cc backends/cuda/cudnn_*.cc backends/cuda/cusolver_*.cc)
 list(REMOVE_ITEM cuda_sources ${vendor_sources})
 add_library(sennit_vendor OBJECT ${vendor_sources})
 target_link_libraries(sennit_vendor PUBLIC sennit_gpu sennit_cudnn CUDA::cublasLt)

@@ -4,6 +4,7 @@
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
 #include "base/environment.h"
+#include "base/environment_switch.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "widened_kernel.h"
@@ -62,7 +63,7 @@ bool TakesWholeNode(const Primitive& primitive, std::span<const Type> inputs, De
   if (integer != nullptr) return HasIntegerKernel(*integer, signature);
   // Where oneDNN only emulates bfloat16, float32 is faster.
   return HasInstructions(dnnl::cpu_isa::avx512_core_bf16) ||
-         EnvironmentInteger("SENNIT_WHOLE_BFLOAT16", 0, 1) == 1;
+         EnvironmentSwitch("SENNIT_WHOLE_BFLOAT16");
 }
 
 [[maybe_unused]] const bool kRegistered = [] {

@@ -8,6 +8,7 @@
 
 #include "cuda/vendor.h"
 #include "gpu/epilogue.h"
+#include "gpu/forms.h"
 #include "prim/matmul.h"
 
 namespace sennit::cuda {
@@ -108,7 +109,7 @@ class Call {
           CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
       prefer(operand, alignment);
     // The other schemes round partial sums to the type of the result.
-    if (IsNarrowFloat(dtype_)) {
+    if (IsShortFloat(dtype_)) {
       prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
              uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     }
@@ -190,7 +191,7 @@ Kernel ProductKernel(const MatrixProduct& product, const KernelRequest& request)
       [&] { return ForAlignment(product, request, SizeOf(signature.outputs[0].dtype)); });
   if (!other) return gpu::WithAlignedOperands(std::move(aligned), signature);
   const auto run = [usual = aligned.run, rare = other->run](const KernelArgs& args) {
-    (gpu::HasAlignedOperands(args) ? usual : rare)(args);
+    (gpu::AreAligned(args) ? usual : rare)(args);
   };
   return Kernel{run, std::max(aligned.scratch_bytes, other->scratch_bytes)};
 }

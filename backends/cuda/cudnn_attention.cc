@@ -80,7 +80,7 @@ class Problem {
   void RequireSupport(const Signature& signature) const {
     constexpr int64_t kMaxSize = 128;
     constexpr int64_t kSizeUnit = 8;
-    if (!IsNarrowFloat(dtype)) throw Refusal("it fuses only 16-bit floats");
+    if (!IsShortFloat(dtype)) throw Refusal("it fuses only 16-bit floats");
     if (f.has_bias || (f.masking != Form::Masking::kNone && !HasLengths(f)))
       throw Refusal("it loses the weights of a row whose scores are all hugely negative");
     if (f.queries == 1 || f.keys == 1) throw Refusal("a sequence has one step");

@@ -15,6 +15,14 @@ namespace sennit::cuda {
 void Expect(cudnnStatus_t status);
 cudnnDataType_t CudnnTypeOf(DType dtype);
 
+// Owns a descriptor of the kind that cuDNN's calls outside its graph interface take.
+template <class T>
+std::shared_ptr<T> Created(cudnnStatus_t (*create)(T**), cudnnStatus_t (*destroy)(T*)) {
+  T* raw = nullptr;
+  Expect(create(&raw));
+  return {raw, destroy};
+}
+
 // Copies refer to the same descriptor, which keeps alive those that it was given.
 class Descriptor {
  public:

@@ -14,8 +14,8 @@ bool IsAcceptable(cudnnBackendNumericalNote_t note, DType dtype, Arithmetic arit
   switch (note) {
     case CUDNN_NUMERICAL_NOTE_TENSOR_CORE: return arithmetic.tensor_cores;
     case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC: return !arithmetic.deterministic;
-    case CUDNN_NUMERICAL_NOTE_WINOGRAD: return !IsNarrowFloat(dtype);
-    case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS: return IsNarrowFloat(dtype);
+    case CUDNN_NUMERICAL_NOTE_WINOGRAD: return !IsShortFloat(dtype);
+    case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS: return IsShortFloat(dtype);
     // These lose digits that the dtype has.
     case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION:
     case CUDNN_NUMERICAL_NOTE_FFT:

@@ -16,10 +16,8 @@ std::shared_ptr<cudnnTensorStruct> TensorOf(const ArraySpec& array, bool channel
   Shape shape = array.shape;
   if (channels_first && shape.size() == 3) shape.insert_at(2, 1);
   const Layout layout = channels_first ? Layout::Dense(shape) : Layout::ChannelsLast(shape);
-  cudnnTensorDescriptor_t raw = nullptr;
-  Expect(cudnnCreateTensorDescriptor(&raw));
-  std::shared_ptr<cudnnTensorStruct> tensor(raw, cudnnDestroyTensorDescriptor);
-  Expect(cudnnSetTensorNdDescriptor(raw, CudnnTypeOf(array.dtype),
+  auto tensor = Created(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  Expect(cudnnSetTensorNdDescriptor(tensor.get(), CudnnTypeOf(array.dtype),
                                     static_cast<int>(layout.sizes.size()),
                                     AsInts(layout.sizes).data(), AsInts(layout.strides).data()));
   return tensor;
@@ -36,10 +34,8 @@ std::shared_ptr<cudnnPoolingStruct> WindowOf(const Window& w) {
       throw Refusal("its windows are dense, and reach equally far past both ends");
   }
   kernel = WithTwoAxesOrMore(kernel, 1);
-  cudnnPoolingDescriptor_t raw = nullptr;
-  Expect(cudnnCreatePoolingDescriptor(&raw));
-  std::shared_ptr<cudnnPoolingStruct> window(raw, cudnnDestroyPoolingDescriptor);
-  Expect(cudnnSetPoolingNdDescriptor(raw, CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING,
+  auto window = Created(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
+  Expect(cudnnSetPoolingNdDescriptor(window.get(), CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING,
                                      CUDNN_PROPAGATE_NAN, static_cast<int>(kernel.size()),
                                      AsInts(kernel).data(),
                                      AsInts(WithTwoAxesOrMore(w.padding, 0)).data(),

@@ -7,13 +7,6 @@
 namespace sennit::cuda {
 namespace {
 
-template <class T>
-std::shared_ptr<T> Created(cudnnStatus_t (*create)(T**), cudnnStatus_t (*destroy)(T*)) {
-  T* raw = nullptr;
-  Expect(create(&raw));
-  return {raw, destroy};
-}
-
 // Part of a parameter, and its place among cuDNN's weights. These count bytes.
 struct Piece {
   size_t input, from, to, bytes;

@@ -1,4 +1,4 @@
-// Collectives through NCCL. This code is compiled, and has not run on a card.
+// Collectives through NCCL.
 #include <nccl.h>
 
 #include <bit>

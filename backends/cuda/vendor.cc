@@ -6,28 +6,18 @@
 #include <limits>
 
 #include "base/environment.h"
+#include "base/environment_switch.h"
+#include "cuda/check.h"
 #include "gpu/determinism.h"
 
 namespace sennit::cuda {
 namespace {
 
-bool Flag(const char* name, bool otherwise) {
-  const std::optional<std::string> text = EnvironmentText(name);
-  if (text == "true" || text == "True") return true;
-  if (text == "false" || text == "False") return false;
-  return EnvironmentInteger(name, 0, 1).value_or(otherwise ? 1 : 0) == 1;
-}
-
-void Check(CUresult result) {
-  if (result == CUDA_SUCCESS) return;
-  const char* text = "unknown error";
-  cuGetErrorString(result, &text);
-  Fail("CUDA failed while a library's kernel was chosen: {}", text);
-}
+constexpr auto kTiming = "time a library's kernel";
 
 class TimingEvent {
  public:
-  TimingEvent() { Check(cuEventCreate(&event_, CU_EVENT_DEFAULT)); }
+  TimingEvent() { Check(cuEventCreate(&event_, CU_EVENT_DEFAULT), kTiming); }
   TimingEvent(const TimingEvent&) = delete;
   TimingEvent& operator=(const TimingEvent&) = delete;
   ~TimingEvent() { cuEventDestroy(event_); }
@@ -42,7 +32,7 @@ std::optional<Kernel> Ask(const char* family, const KernelRequest& request,
   try {
     return make(request);
   } catch (const Refusal& refusal) {
-    if (Flag("SENNIT_LOG_REFUSALS", false)) {
+    if (EnvironmentSwitch("SENNIT_LOG_REFUSALS")) {
       const ArraySpec& first = request.signature.inputs[0];
       fmt::print(stderr, "{} refused {} of {} {}: {}\n", family, request.primitive.Describe(),
                  first.dtype, first.shape, refusal.what());
@@ -67,8 +57,9 @@ std::optional<Signature> SignatureOf(const Primitive& primitive, std::span<const
 }  // namespace
 
 Arithmetic Arithmetic::For(DType dtype) {
-  const bool may_round = Flag("MXNET_CUDA_TENSOR_OP_MATH_ALLOW_CONVERSION", false);
-  return {Flag("MXNET_CUDA_ALLOW_TENSOR_CORE", true) && (dtype != DType::kFloat32 || may_round),
+  const bool may_round = EnvironmentSwitch("MXNET_CUDA_TENSOR_OP_MATH_ALLOW_CONVERSION");
+  return {EnvironmentSwitch("MXNET_CUDA_ALLOW_TENSOR_CORE", true) &&
+              (dtype != DType::kFloat32 || may_round),
           gpu::MustRepeat()};
 }
 
@@ -116,12 +107,12 @@ std::optional<float> Workbench::Milliseconds(FunctionRef<bool()> start) {
   const TimingEvent after;
   float best = std::numeric_limits<float>::max();
   for (int run = 0; run < kRuns; ++run) {
-    Check(cuEventRecord(before.get(), ComputeStream()));
+    Check(cuEventRecord(before.get(), ComputeStream()), kTiming);
     if (!start()) return std::nullopt;
-    Check(cuEventRecord(after.get(), ComputeStream()));
-    Check(cuEventSynchronize(after.get()));
+    Check(cuEventRecord(after.get(), ComputeStream()), kTiming);
+    Check(cuEventSynchronize(after.get()), kTiming);
     float elapsed = 0;
-    Check(cuEventElapsedTime(&elapsed, before.get(), after.get()));
+    Check(cuEventElapsedTime(&elapsed, before.get(), after.get()), kTiming);
     best = std::min(best, elapsed);
   }
   return best;

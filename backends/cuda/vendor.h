@@ -14,6 +14,7 @@
 #include "gpu/gpu.h"
 #include "gpu/provider.h"
 #include "gpu/scratch.h"
+#include "prim/narrow_access.h"
 #include "prim/product.h"
 
 namespace sennit::cuda {
@@ -27,7 +28,6 @@ struct Arithmetic {
 };
 
 cudaDataType_t CudaTypeOf(DType dtype);
-inline bool IsNarrowFloat(DType dtype) { return IsFloat(dtype) && SizeOf(dtype) == 2; }
 
 // The binding stops compiling if epilogues gain a step, which the libraries must then be told of.
 inline bool HasSteps(const Epilogue& epilogue) {

@@ -1,7 +1,6 @@
 #include "gpu/alignment.h"
 
-#include <algorithm>
-
+#include "gpu/forms.h"
 #include "gpu/launch.h"
 #include "gpu/scratch.h"
 
@@ -10,9 +9,7 @@ namespace {
 
 using Addresses = SmallVector<std::byte*, 8>;
 
-bool IsAligned(const std::byte* address) {
-  return reinterpret_cast<uintptr_t>(address) % kOperandAlignment == 0;
-}
+bool IsAligned(const std::byte* address) { return AreAligned({address}); }
 
 // Scratch memory that may stand in for an operand.
 struct Copy {
@@ -28,11 +25,6 @@ std::vector<Copy> CopiesOf(std::span<const ArraySpec> arrays, ScratchLayout& scr
 }
 
 }  // namespace
-
-bool HasAlignedOperands(const KernelArgs& args) {
-  return std::ranges::all_of(args.inputs, IsAligned) &&
-         std::ranges::all_of(args.outputs, IsAligned);
-}
 
 Kernel WithAlignedOperands(Kernel kernel, const Signature& signature) {
   ScratchLayout scratch;

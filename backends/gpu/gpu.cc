@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/environment.h"
+#include "base/environment_switch.h"
 #include "base/error.h"
 #include "gpu/graphs.h"
 #include "gpu/pinned.h"
@@ -61,7 +62,7 @@ Gpu::Options OptionsFromEnvironment() {
   return {.keeps_idle_memory = pool != "Unpooled",
           .reserved_percent = static_cast<int>(
               EnvironmentInteger("MXNET_GPU_MEM_POOL_RESERVE", 0, 100).value_or(5)),
-          .uses_links = EnvironmentInteger("MXNET_ENABLE_GPU_P2P", 0, 1).value_or(1) == 1,
+          .uses_links = EnvironmentSwitch("MXNET_ENABLE_GPU_P2P", true),
           .uses_graphs = !IsDisabled("graphs")};
 }
 

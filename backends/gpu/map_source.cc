@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "base/environment.h"
+#include "base/environment_switch.h"
 #include "gpu/host_compiler.h"
 #include "gpu/map_program.h"
 
@@ -87,7 +87,7 @@ decltype(Code::simulate) CompilerOf(const Code& code) {
 }  // namespace
 
 const Code& CodeOf(const MapProgram& program) {
-  static const bool compiles = EnvironmentInteger("SENNIT_SIM_COMPILE", 0, 1) == 1;
+  static const bool compiles = EnvironmentSwitch("SENNIT_SIM_COMPILE");
   static std::mutex mutex;
   static auto* const codes = new std::unordered_map<std::string, Code>;
   const std::string definitions = Definitions(program);

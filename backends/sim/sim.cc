@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/environment.h"
+#include "base/environment_switch.h"
 #include "gpu/gpu.h"
 #include "gpu/provider.h"
 #include "prim/convolution.h"
@@ -256,7 +257,7 @@ GpuPlugin::Contents Open() {
       .seed =
           static_cast<uint32_t>(EnvironmentInteger("SENNIT_SIM_SEED", 0, UINT32_MAX).value_or(0)),
       .refuse_every = EnvironmentInteger("SENNIT_SIM_REFUSE_EVERY", 0, INT32_MAX).value_or(0),
-      .drops_waits = EnvironmentInteger("SENNIT_SIM_DROP_WAITS", 0, 1) == 1};
+      .drops_waits = EnvironmentSwitch("SENNIT_SIM_DROP_WAITS")};
   const std::vector<int> links = LinkMatrix(count);
   static auto* const machine = new Machine(settings.seed);
   std::vector<std::unique_ptr<Driver>> drivers;

@@ -4,24 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cstdlib>
 #include <sstream>
 
+#include "base/environment_switch.h"
 #include "base/error.h"
 
 namespace sennit {
-namespace {
-
-bool IsOff(const char* name) {
-  const std::string text = EnvironmentText(name).value_or("1");
-  if (text == "0" || text == "false" || text == "False") return true;
-  Require(text == "1" || text == "true" || text == "True", "{} must be 0 or 1, not '{}'", name,
-          text);
-  return false;
-}
-
-}  // namespace
 
 std::optional<std::string> EnvironmentText(const char* name) {
   const char* text = std::getenv(name);
@@ -40,6 +31,16 @@ std::optional<int64_t> EnvironmentInteger(const char* name, int64_t low, int64_t
   return value;
 }
 
+bool EnvironmentSwitch(const char* name, bool if_unset) {
+  const auto text = EnvironmentText(name);
+  if (!text) return if_unset;
+  std::string word = *text;
+  for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  if (word == "0" || word == "false") return false;
+  Require(word == "1" || word == "true", "{} must be 0 or 1, not '{}'", name, Printable(*text));
+  return true;
+}
+
 bool IsDisabled(std::string_view optimization) {
   static constexpr auto kKnown = std::to_array<std::string_view>(
       {"inline", "layout", "epilogues", "fusion", "panels", "attention", "layer-norm",
@@ -49,7 +50,7 @@ bool IsDisabled(std::string_view optimization) {
        "cublas", "cusolver", "cudnn-convolution", "cudnn-pooling", "cudnn-normalization",
        "cudnn-rnn", "cudnn-attention"});
   std::istringstream list(EnvironmentText("SENNIT_DISABLE").value_or(""));
-  bool disabled = optimization == "onednn" && IsOff("MXNET_MKLDNN_ENABLED");
+  bool disabled = optimization == "onednn" && !EnvironmentSwitch("MXNET_MKLDNN_ENABLED", true);
   for (std::string item; std::getline(list, item, ',');) {
     if (std::ranges::find(kKnown, item) == kKnown.end()) {
       Fail("SENNIT_DISABLE names '{}'; choose from {}", item, fmt::join(kKnown, ", "));

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "base/environment.h"
+#include "base/environment_switch.h"
 #include "base/error.h"
 #include "base/os_process.h"
 #include "device/observer.h"
@@ -216,7 +217,7 @@ class Recorder final : public DeviceObserver {
   bool is_recording() const { return running_ && !paused_; }
 
   void ReadEnvironment() {
-    const bool autostart = EnvironmentInteger("MXNET_PROFILER_AUTOSTART", 0, 1).value_or(0) == 1;
+    const bool autostart = EnvironmentSwitch("MXNET_PROFILER_AUTOSTART");
     const bool only_graphs = autostart && EnvironmentInteger("MXNET_PROFILER_MODE", 0, 15) == 0;
     const std::scoped_lock lock(mutex_);
     if (has_read_environment_) return;

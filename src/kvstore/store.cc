@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/environment.h"
+#include "base/environment_switch.h"
 #include "distributed/collectives.h"
 #include "distributed/job.h"
 #include "engine/pacing.h"
@@ -44,7 +44,7 @@ bool SumsOnDevices(std::string_view type) {
 std::unique_ptr<Route> RouteFor(std::string_view type) {
   if (!SumsOnDevices(type)) return CentralRoute();
   if (type == "nccl" || type.starts_with("dist")) return CollectiveRoute();
-  return EnvironmentInteger("MXNET_KVSTORE_USETREE", 0, 1) == 1 ? TreeRoute() : DirectRoute();
+  return EnvironmentSwitch("MXNET_KVSTORE_USETREE") ? TreeRoute() : DirectRoute();
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "base/environment.h"
+#include "base/environment_switch.h"
 #include "kvstore/route.h"
 #include "kvstore/trees.h"
 #include "ops/attributes.h"
@@ -122,7 +123,7 @@ class AlongTrees final : public Route {
       EnvironmentInteger("MXNET_KVSTORE_TREE_ARRAY_BOUND", 0, std::numeric_limits<int64_t>::max())
           .value_or(10'000'000);
   const double penalty_ = PenaltyFromEnvironment();
-  const bool logs_ = EnvironmentInteger("MXNET_KVSTORE_LOGTREE", 0, 1) == 1;
+  const bool logs_ = EnvironmentSwitch("MXNET_KVSTORE_LOGTREE");
   std::mutex mutex_;
   std::map<std::vector<const Device*>, std::vector<Tree>> trees_;
 };

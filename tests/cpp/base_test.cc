@@ -6,6 +6,7 @@
 #include "base/dim.h"
 #include "base/dtype.h"
 #include "base/environment.h"
+#include "base/environment_switch.h"
 #include "base/partial_shape.h"
 #include "base/shape.h"
 #include "base/small_vector.h"
@@ -47,6 +48,15 @@ TEST_CASE("settings are checked") {
   CHECK_FAILS(EnvironmentInteger("SENNIT_TEST_SETTING", 0, 11), "not '1x'");
   setenv("SENNIT_TEST_SETTING", "", 1);
   CHECK_FALSE(EnvironmentText("SENNIT_TEST_SETTING"));
+
+  CHECK(EnvironmentSwitch("SENNIT_TEST_SETTING", true));
+  for (const auto& [text, is_on] :
+       {std::pair{"1", true}, {"true", true}, {"TRUE", true}, {"0", false}, {"False", false}}) {
+    setenv("SENNIT_TEST_SETTING", text, 1);
+    CHECK(EnvironmentSwitch("SENNIT_TEST_SETTING", !is_on) == is_on);
+  }
+  setenv("SENNIT_TEST_SETTING", "2", 1);
+  CHECK_FAILS(EnvironmentSwitch("SENNIT_TEST_SETTING"), "must be 0 or 1, not '2'");
 
   setenv("SENNIT_DISABLE", "layout,inline", 1);
   CHECK(IsDisabled("inline"));

@@ -147,4 +147,5 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent before, CUevent after) 
   *milliseconds = *reinterpret_cast<float*>(after) - *reinterpret_cast<float*>(before);
   return CUDA_SUCCESS;
 }
-CUresult cuGetErrorString(CUresult, const char**) { return CUDA_SUCCESS; }
+CUresult cuGetErrorName(CUresult, const char**) { return CUDA_ERROR_INVALID_VALUE; }
+CUresult cuGetErrorString(CUresult, const char**) { return CUDA_ERROR_INVALID_VALUE; }
