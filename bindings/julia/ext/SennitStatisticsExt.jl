@@ -1,4 +1,4 @@
-# An extension, because Pkg needs a registry to resolve Statistics, and Sennit installs without one.
+# An extension, because Pkg resolves Statistics only through a registry that lists it.
 module SennitStatisticsExt
 
 using Sennit: Operand, @op_str, reduction_settings, widened

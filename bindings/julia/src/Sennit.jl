@@ -49,6 +49,7 @@ include("precompile.jl")
 
 function __init__()
     global libmxnet = library_path()
+    has_library() || Base.generating_output() || @warn "Set SENNIT_LIBRARY: $libmxnet does not load"
     return nothing
 end
 

@@ -3,6 +3,7 @@
 
 library_path()::String = get(ENV, "SENNIT_LIBRARY", "libmxnet")
 libmxnet::String = library_path()
+has_library() = !isnothing(Libc.Libdl.dlopen(libmxnet; throw_error = false))
 
 """
     SennitError

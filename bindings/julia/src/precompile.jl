@@ -26,7 +26,7 @@ function exercise(folder::String)
     return predict!(predict(predictor, Array(x)), predictor, Array(x))
 end
 
-if Base.generating_output() && !isnothing(Libc.Libdl.dlopen(libmxnet; throw_error = false))
+if Base.generating_output() && has_library()
     mktempdir(exercise)
     @atomic LEDGER.taken = 0
     NODE_COUNT[] = 0
