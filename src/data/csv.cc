@@ -27,7 +27,7 @@ std::optional<T> Parsed(std::string_view field) {
     return NumberInField<T>(field);
   } else {
     const auto number = NumberInField<double>(field);
-    return number ? std::optional(Convert<T>(*number)) : std::nullopt;
+    return number && Fits<T>(*number) ? std::optional(Convert<T>(*number)) : std::nullopt;
   }
 }
 

@@ -46,8 +46,13 @@ double LabelIn(std::string_view word) {
   return *label;
 }
 
+void RequireFits(double number, DType dtype) {
+  WithType(dtype,
+           [&]<class T>(T /*zero*/) { Require(Fits<T>(number), "{} is no {}", number, dtype); });
+}
+
 // Returns the label.
-double ParseLine(std::string_view line, int64_t width, SparseRow& row) {
+double ParseLine(std::string_view line, int64_t width, DType dtype, SparseRow& row) {
   const double label = LabelIn(TakeWord(line));
   row.clear();
   for (std::string_view word = TakeWord(line); !word.empty(); word = TakeWord(line)) {
@@ -59,6 +64,7 @@ double ParseLine(std::string_view line, int64_t width, SparseRow& row) {
     Require(*index >= 0 && *index < width,
             "the index {} is outside the shape ({},), in which indices count from 0", *index,
             width);
+    RequireFits(*value, dtype);
     row.emplace_back(*index, *value);
   }
   const auto index_of = &SparseRow::value_type::first;
@@ -140,11 +146,14 @@ class LibSvmDataset final : public Dataset {
         if (!found) return false;
         item.position = row_++;
       } while (std::cmp_not_equal(item.position % s.num_parts, s.part_index));
-      of_.samples_.AboutLine(item.text_position,
-                             [&] { item.label = ParseLine(text_, s.data_shape[0], item.row); });
+      of_.samples_.AboutLine(item.text_position, [&] {
+        item.label = ParseLine(text_, s.data_shape[0], of_.data.dtype, item.row);
+        if (!labels_) RequireFits(item.label, of_.data.dtype);
+      });
       if (of_.labels_) {
-        of_.labels_->AboutLine(item.label_position,
-                               [&] { ParseLine(label_text_, s.label_shape[0], item.label_row); });
+        of_.labels_->AboutLine(item.label_position, [&] {
+          ParseLine(label_text_, s.label_shape[0], of_.data.dtype, item.label_row);
+        });
       }
       return true;
     }

@@ -3,11 +3,19 @@
 
 #include <memory>
 
+#include "base/dtype.h"
 #include "io/lines.h"
 
 namespace sennit {
 
 inline constexpr std::string_view kNoFile = "NULL";
+
+// Whether a number survives as a T: exactly if that is an integer, and otherwise at least finite.
+template <class T>
+bool Fits(double number) {
+  const auto stored = Convert<double>(Convert<T>(number));
+  return std::is_integral_v<T> ? stored == number : std::isfinite(stored) || !std::isfinite(number);
+}
 
 // A position holds a file's number above that of its line.
 class TextFiles {

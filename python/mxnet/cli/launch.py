@@ -66,7 +66,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _slots(hosts: str) -> list[str]:
     """Each host, as often as it has slots."""
     if Path(hosts).is_file():
-        lines = [line.partition("#")[0].strip() for line in Path(hosts).read_text().splitlines()]
+        text = Path(hosts).read_text("utf-8-sig", errors="replace")
+        lines = [line.partition("#")[0].strip() for line in text.splitlines()]
     elif re.search(r"[,:]", hosts):
         lines = hosts.split(",")
     else:

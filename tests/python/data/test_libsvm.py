@@ -52,3 +52,11 @@ def test_parts_padding_and_sparse_labels(tmp_path):
 def test_a_bad_line_is_named(tmp_path, line, complaint):
     with pytest.raises(mx.MXNetError, match=f"data': line 7: {complaint}"):
         list(batches(tmp_path, TEXT + line, batch_size=2))
+
+
+@pytest.mark.parametrize(
+    ("line", "dtype"), [("1 0:2.5", "int32"), ("-1 0:2", "uint8"), ("1 0:1e39", "float32")]
+)
+def test_a_number_that_the_type_cannot_hold_is_refused(tmp_path, line, dtype):
+    with pytest.raises(mx.MXNetError, match=f"line 1: .* is no {dtype}"):
+        list(batches(tmp_path, line, batch_size=1, dtype=dtype))

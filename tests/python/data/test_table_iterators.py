@@ -52,6 +52,8 @@ def test_integers_are_exact(tmp_path):
         (",2", {}, "field 1, ''"),
         ("1,2.5", {"dtype": "int32"}, "'2.5', is no int32"),
         ("1,256", {"dtype": "uint8"}, "'256', is no uint8"),
+        ("1,70000", {"dtype": "float16"}, "'70000', is no float16"),
+        ("1,-1e39", {}, "'-1e39', is no float32"),
         ("\n", {}, "too few samples"),
     ],
 )

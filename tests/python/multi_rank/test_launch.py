@@ -34,6 +34,8 @@ def test_a_command_in_one_word_is_a_line_for_the_shell():
 def test_hosts_are_read_in_each_form(tmp_path):
     (tmp_path / "hosts").write_text("a\n\nb:2  # fast\nc slots=3\n")
     assert launch._slots(str(tmp_path / "hosts")) == [*"abbccc"]
+    (tmp_path / "hosts").write_bytes(b"\xef\xbb\xbfa:2 # caf\xe9\r\n")
+    assert launch._slots(str(tmp_path / "hosts")) == [*"aa"]
     assert launch._slots("a:2,b") == [*"aab"]
 
 
