@@ -10,6 +10,10 @@ from .ndarray import NDArray
 _Array = TypeVar("_Array")
 
 version: str
+max_rank: int
+max_nesting: int
+max_nodes: int
+max_taps: int
 bare_annotations: list[str]
 
 class MXNetError(RuntimeError): ...

@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/limits.h"
 #include "base/numpy_shapes.h"
 #include "base/single_thread.h"
 #include "base/thread_pool.h"
@@ -26,6 +27,10 @@ NB_MODULE(_core, m) {
   // Models that are still referenced at exit are no leak.
   nb::set_leak_warnings(false);
   m.attr("version") = SENNIT_VERSION;
+  m.attr("max_rank") = kMaxRank;
+  m.attr("max_nesting") = kMaxNesting;
+  m.attr("max_nodes") = kMaxNodes;
+  m.attr("max_taps") = kMaxTaps;
 
   BindInterpreter(m);
   BindArrayType(m);

@@ -4,16 +4,41 @@
 #include <map>
 #include <set>
 
+#include "base/limits.h"
+
 namespace sennit {
 
 // Maps each product of unknowns to its coefficient. An unknown is identified by its text.
-struct Dim::Terms : std::map<std::multiset<std::string>, int64_t> {};
+struct Dim::Terms : std::map<std::multiset<std::string>, int64_t> {
+  // About that of its text.
+  size_t Length() const {
+    size_t length = 0;
+    for (const auto& [unknowns, factor] : *this) {
+      length += 1;
+      for (const std::string& name : unknowns) length += name.size();
+    }
+    return length;
+  }
+};
+
+namespace {
+
+// Each product or quotient can double an expression, but numbers for its names would make it short.
+void RequireShort(size_t length) {
+  if (length <= kMaxSizeExpression) return;
+  throw NeedsConcreteSize(
+      fmt::format("an expression in unknown sizes is longer than the limit of {} characters",
+                  kMaxSizeExpression));
+}
+
+}  // namespace
 
 Dim::Dim(Terms terms) {
   std::erase_if(terms, [](const auto& term) { return term.second == 0; });
   if (terms.size() == 1 && terms.begin()->first.empty()) {
     constant_ = terms.begin()->second;
   } else if (!terms.empty()) {
+    RequireShort(terms.Length());
     terms_ = std::make_shared<const Terms>(std::move(terms));
   }
 }
@@ -47,9 +72,11 @@ Dim operator+(const Dim& a, const Dim& b) {
 
 Dim operator*(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return CheckedMul(a.constant_, b.constant_);
+  const Dim::Terms first = a.Expand(), second = b.Expand();
+  RequireShort(first.size() * second.size());
   Dim::Terms product;
-  for (const auto& [left, left_factor] : a.Expand()) {
-    for (const auto& [right, right_factor] : b.Expand()) {
+  for (const auto& [left, left_factor] : first) {
+    for (const auto& [right, right_factor] : second) {
       auto unknowns = left;
       unknowns.insert(right.begin(), right.end());
       product[unknowns] = CheckedAdd(product[unknowns], CheckedMul(left_factor, right_factor));

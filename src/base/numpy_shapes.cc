@@ -11,6 +11,8 @@ bool& UsesNumpyShapes() {
 
 PartialShape ReadShape(const Shape& written) {
   if (!UsesNumpyShapes()) return PartialShape::FromLegacy(written);
+  Require(written.size() <= kMaxRank, "an array has at most {} axes, not {}", kMaxRank,
+          written.size());
   PartialSizes sizes;
   for (const int64_t size : written) {
     Require(size >= -1, "the shape {} has a negative size", written);

@@ -13,6 +13,7 @@
 // clang-format on
 
 #include "base/environment.h"
+#include "base/limits.h"
 #include "base/shape.h"
 #include "image/codec.h"
 #include "image/jpeg_scan.h"
@@ -30,6 +31,15 @@ class Errors : public jpeg_error_mgr {
       if (level < 0 && !static_cast<Errors*>(codec->err)->expects_no_data && LosesPixels(codec))
         Leave(codec);
     };
+  }
+
+  // For the `progress` of a decoder, which the library calls while it reads.
+  static void CountScans(j_common_ptr codec) {
+    if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number <= kMaxJpegScans) return;
+    auto& self = *static_cast<Errors*>(codec->err);
+    std::snprintf(self.message_.data(), self.message_.size(),
+                  "it has more scans than the limit of %d", kMaxJpegScans);
+    std::longjmp(self.exit_, 1);  // NOLINT(modernize-avoid-setjmp-longjmp)
   }
 
   bool expects_no_data = false;
@@ -118,6 +128,7 @@ class JpegDecoder final : public ImageDecoder {
  public:
   JpegDecoder(std::string_view bytes, Colors colors) : bytes_(bytes) {
     jpeg_.errors.Guard([&] { jpeg_create_decompress(&jpeg_); });
+    jpeg_.progress = &progress_;
     ReadHeader();
     // Each block of 64 samples takes a bit at least, and a sample stands for at most 4 pixels.
     constexpr int64_t kMostPixelsPerByte = int64_t{8} * 64 * 4;
@@ -244,6 +255,7 @@ class JpegDecoder final : public ImageDecoder {
     return false;
   }
 
+  jpeg_progress_mgr progress_{.progress_monitor = Errors::CountScans};
   Codec<jpeg_decompress_struct> jpeg_;
   std::string_view bytes_;
   int orientation_ = 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace sennit {
 namespace {
@@ -36,6 +37,8 @@ std::optional<std::string_view> LineReader::NextRaw() {
     const std::string_view rest = std::string_view(buffer_).substr(consumed_);
     const size_t length =
         std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }) - rest.begin();
+    Require(length <= kMaxLineBytes, "line {} is longer than the limit of {} bytes", number_ + 1,
+            kMaxLineBytes);
     // The byte after the ending is needed too, to tell CR from CRLF.
     if (length + 1 < rest.size() || offset_ == file_.size()) {
       if (rest.empty()) return std::nullopt;

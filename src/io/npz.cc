@@ -1,6 +1,7 @@
 #include "io/npz.h"
 
 #include <array>
+#include <map>
 #include <optional>
 
 #include "array/sparse.h"
@@ -116,24 +117,32 @@ std::optional<Storage> FormatIn(const ZipMember& member) {
   return std::nullopt;
 }
 
-// Replaces the arrays in a folder by the sparse one whose parts they are.
-void Assemble(NamedArrays& contents, const std::string& folder, Storage storage) {
+// Makes a sparse array of those in its folder, and leaves these null. `places` has their positions.
+void Assemble(NamedArrays& contents, std::map<std::string, size_t>& places,
+              const std::string& folder, Storage storage) {
   const auto take = [&](std::string_view part) {
-    const auto name = std::ranges::find(contents.names, fmt::format("{}/{}", folder, part));
-    Require(name != contents.names.end(), "its {} array lacks {}.npy", storage, part);
-    const auto place = contents.arrays.begin() + (name - contents.names.begin());
-    NDArray array = *place;
-    contents.names.erase(name);
-    contents.arrays.erase(place);
-    return array;
+    const auto place = places.extract(fmt::format("{}/{}", folder, part));
+    Require(!place.empty(), "its {} array lacks {}.npy", storage, part);
+    return std::exchange(contents.arrays[place.mapped()], {});
   };
   const NDArray sizes = take("shape");
   Require(sizes.dtype() == DType::kInt64, "its shape must be int64, not {}", sizes.dtype());
-  const std::vector<int64_t> shape = NumbersIn(sizes);
+  const std::vector<int64_t> numbers = NumbersIn(sizes);
+  const Shape shape(numbers.begin(), numbers.end());
   SparseParts parts{take("data"), take("indices")};
   if (storage == Storage::kCsr) parts.offsets = take("indptr");
-  contents.arrays.push_back(CheckedSparseArray(storage, {shape.begin(), shape.end()}, parts));
+  contents.arrays.push_back(CheckedSparseArray(storage, shape, parts));
   contents.names.push_back(folder);
+}
+
+NamedArrays WithoutNulls(NamedArrays all) {
+  NamedArrays kept;
+  for (size_t i = 0; i < all.arrays.size(); ++i) {
+    if (!all.arrays[i]) continue;
+    kept.arrays.push_back(std::move(all.arrays[i]));
+    kept.names.push_back(std::move(all.names[i]));
+  }
+  return kept;
 }
 
 template <class Body>
@@ -152,6 +161,7 @@ NamedArrays ReadNpz(const ByteReader& file) {
   const std::vector<ZipMember> members = ListZipMembers(file);
   NamedArrays contents;
   std::vector<StoredArray> stored;
+  std::map<std::string, size_t> places;
   ForEach(members, [&](const ZipMember& member) {
     Require(member.name.ends_with(kSuffix),
             "it is not a .npy file, so this zip archive holds no MXNet parameters; PyTorch's "
@@ -159,6 +169,7 @@ NamedArrays ReadNpz(const ByteReader& file) {
     if (FormatIn(member)) return;
     stored.emplace_back(member.contents);
     contents.names.push_back(member.name.substr(0, member.name.size() - kSuffix.size()));
+    places.emplace(contents.names.back(), contents.names.size() - 1);
   });
   ForEach(members, [&](const ZipMember& member) {
     if (!FormatIn(member))
@@ -166,10 +177,10 @@ NamedArrays ReadNpz(const ByteReader& file) {
   });
   ForEach(members, [&](const ZipMember& member) {
     if (const std::optional<Storage> storage = FormatIn(member))
-      Assemble(contents, member.name.substr(0, member.name.size() - kFormatMember.size()),
+      Assemble(contents, places, member.name.substr(0, member.name.size() - kFormatMember.size()),
                *storage);
   });
-  return contents;
+  return WithoutNulls(std::move(contents));
 }
 
 }  // namespace sennit

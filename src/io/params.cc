@@ -6,6 +6,7 @@
 
 #include "array/sparse.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/numpy_shapes.h"
 #include "io/byte_reader.h"
 #include "io/files.h"
@@ -35,7 +36,8 @@ struct Record {
 
 template <class Size>
 Shape ReadSizes(ByteReader& reader, int64_t rank) {
-  Require(rank >= 0 && rank <= int64_t{kMaxRank}, "{} is not a possible number of axes", rank);
+  Require(rank >= 0 && rank <= int64_t{kMaxRank},
+          "{} is not a possible number of axes, which is at most {}", rank, kMaxRank);
   Shape shape;
   for (int64_t i = 0; i < rank; ++i) shape.push_back(reader.Read<Size>("a size"));
   return shape;
@@ -93,6 +95,7 @@ std::optional<Record> ScanRecord(ByteReader& reader) {
     SkipValues(reader, record);
     return record;
   }
+  ByteSize(record.shape, record.dtype);  // Refuses what no array could be.
   record.parts[0].dtype = record.dtype;
   record.parts.resize(record.storage == Storage::kCsr ? 3 : 2);
   for (Record& indices : std::span(record.parts).subspan(1)) {
@@ -118,6 +121,23 @@ void RequireRecountIsSound(const std::optional<Record>& record, const ByteReader
           finished.remaining());
 }
 
+// MXNet may leave out the offsets of a csr array that stores nothing.
+bool StoresNothing(const Record& record) {
+  return std::ranges::all_of(record.parts,
+                             [](const Record& p) { return NumElements(p.shape) == 0; });
+}
+
+// Such offsets are the only memory for which a file has no bytes.
+void RequireFewEmptyRows(std::span<const std::optional<Record>> records) {
+  int64_t rows = 0;
+  for (const auto& record : records) {
+    if (!record || record->storage != Storage::kCsr || !StoresNothing(*record)) continue;
+    rows += record->shape.empty() ? 0 : record->shape[0];
+    Require(rows <= kMaxEmptyRows, "its empty csr arrays have {} rows, over the limit of {}", rows,
+            kMaxEmptyRows);
+  }
+}
+
 NDArray ReadDense(const ByteReader& reader, const Record& record) {
   NDArray array(record.shape, record.dtype, Context{});
   // No task can hold an array that was made just now.
@@ -126,9 +146,7 @@ NDArray ReadDense(const ByteReader& reader, const Record& record) {
 }
 
 NDArray ReadSparse(const ByteReader& reader, const Record& record) {
-  // MXNet may leave out the offsets of a csr array that stores nothing.
-  if (std::ranges::all_of(record.parts, [](const Record& p) { return NumElements(p.shape) == 0; }))
-    return SparseZeros(record.storage, record.shape, record.dtype, {});
+  if (StoresNothing(record)) return SparseZeros(record.storage, record.shape, record.dtype, {});
   SparseParts parts{ReadDense(reader, record.parts[0]), ReadDense(reader, record.parts.back())};
   if (record.storage == Storage::kCsr) parts.offsets = ReadDense(reader, record.parts[1]);
   return CheckedSparseArray(record.storage, record.shape, std::move(parts));
@@ -171,6 +189,7 @@ NamedArrays ReadList(ByteReader reader) {
   }
   NamedArrays contents{.names = ReadNames(reader, count)};
   for (const auto& record : records) RequireRecountIsSound(record, reader);
+  RequireFewEmptyRows(records);
   try {
     for (const auto& record : records) contents.arrays.push_back(ReadValues(reader, record));
   } catch (const Error&) {
@@ -285,6 +304,7 @@ NDArray ArrayFromBytes(std::string_view bytes) {
     ByteReader reader(bytes.size(), read_at);
     const std::optional<Record> record = ScanRecord(reader);
     RequireRecountIsSound(record, reader);
+    RequireFewEmptyRows({&record, 1});
     return ReadValues(reader, record);
   });
 }

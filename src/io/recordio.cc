@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/os_process.h"
 #include "io/lines.h"
 
@@ -14,7 +15,7 @@ namespace {
 constexpr uint32_t kMagic = 0xCED7230A;
 constexpr size_t kWord = sizeof(kMagic);
 constexpr int kLengthBits = 29;
-constexpr uint32_t kMaxLength = (1U << kLengthBits) - 1;
+static_assert(kMaxRecordBytes == (1U << kLengthBits) - 1);
 
 enum PartKind : uint8_t { kWhole, kFirst, kMiddle, kLast };
 
@@ -23,7 +24,7 @@ struct PartHeader {
   uint32_t kind_and_length = 0;
 
   uint32_t kind() const { return kind_and_length >> kLengthBits; }
-  uint32_t length() const { return kind_and_length & kMaxLength; }
+  uint32_t length() const { return kind_and_length & kMaxRecordBytes; }
   bool starts_record() const { return magic == kMagic && kind() <= kFirst; }
   bool continues_record() const {
     return magic == kMagic && (kind() == kMiddle || kind() == kLast);
@@ -58,6 +59,7 @@ uint64_t RecordReader::Walk(uint64_t offset, std::string* record) const try {
   Require(offset < size(), "the file has only {} bytes; it is truncated, or the index is not its",
           size());
   if (record != nullptr) record->clear();
+  uint64_t length = 0;
   for (uint64_t at = offset;;) {
     PartHeader header;
     Require(at + sizeof(header) <= size(), "it is truncated: the file ends at byte {}", size());
@@ -69,7 +71,10 @@ uint64_t RecordReader::Walk(uint64_t offset, std::string* record) const try {
     } else {
       Require(header.continues_record(), "its part at byte {} is damaged", at);
       if (record != nullptr) *record += BytesOf(kMagic);
+      length += kWord;
     }
+    length += header.length();
+    Require(length <= kMaxRecordBytes, "a record has at most {} bytes", kMaxRecordBytes);
     at += sizeof(header);
     Require(header.length() <= size() - at, "it is truncated: only {} of {} bytes are there",
             size() - at, header.length());
@@ -107,8 +112,8 @@ uint64_t RecordWriter::Write(std::string_view record) {
   return About(subject_, [&] {
     Require(ProcessId() == process_, "it was opened by another process");
     Require(!is_torn_, "an earlier write failed");
-    Require(record.size() <= kMaxLength, "a record has at most {} bytes, not {}", kMaxLength,
-            record.size());
+    Require(record.size() <= kMaxRecordBytes, "a record has at most {} bytes, not {}",
+            kMaxRecordBytes, record.size());
     std::string stream;
     stream.reserve(sizeof(PartHeader) + Aligned(record.size()));
     size_t start = 0;

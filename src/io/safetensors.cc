@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "io/files.h"
 
 namespace sennit {
@@ -18,7 +19,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr uint64_t kLengthBytes = sizeof(uint64_t);
-constexpr uint64_t kMaxTableBytes = 100'000'000;  // The format's own limit.
 constexpr std::string_view kMetadata = "__metadata__";
 // In the order of DType.
 constexpr std::array<std::string_view, kNumDTypes> kTypeNames = {
@@ -33,6 +33,7 @@ struct Entry {
 };
 
 Json ParseTable(const std::string& text) {
+  RequireShallowJson(text);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
@@ -53,7 +54,8 @@ DType TypeOf(const Json& description) {
 Shape Counts(const Json& description, std::string_view key) {
   const auto field = description.find(key);
   Require(field != description.end() && field->is_array(), "it has no list named {}", key);
-  Require(field->size() <= kMaxRank, "its {} has {} numbers", key, field->size());
+  Require(field->size() <= kMaxRank, "its {} has {} numbers, over the limit of {}", key,
+          field->size(), kMaxRank);
   Shape counts;
   for (const Json& item : *field) {
     Require(item.is_number_integer() && item.get<int64_t>() >= 0,
@@ -112,8 +114,9 @@ std::string TableFor(const NamedArrays& contents, std::span<const size_t> order)
   }
   std::string text = table.dump();
   text.append((kLengthBytes - (text.size() % kLengthBytes)) % kLengthBytes, ' ');
-  Require(text.size() <= kMaxTableBytes, "the names and shapes take {} bytes, over the limit of {}",
-          text.size(), kMaxTableBytes);
+  Require(text.size() <= kMaxSafetensorsHeader,
+          "the names and shapes take {} bytes, over the limit of {}", text.size(),
+          kMaxSafetensorsHeader);
   return text;
 }
 
@@ -127,8 +130,9 @@ bool IsSafetensors(ByteReader file) {
 
 NamedArrays ReadSafetensors(ByteReader file) {
   const auto length = file.Read<uint64_t>("the length of the safetensors header");
-  Require(length <= kMaxTableBytes, "its safetensors header claims {} bytes, over the limit of {}",
-          length, kMaxTableBytes);
+  Require(length <= kMaxSafetensorsHeader,
+          "its safetensors header claims {} bytes, over the limit of {}", length,
+          kMaxSafetensorsHeader);
   const Json table = ParseTable(file.ReadText(length, "the safetensors header"));
   NamedArrays contents;
   for (Entry& entry : ParseEntries(table, file.remaining())) {

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/function_ref.h"
+#include "base/limits.h"
 
 namespace sennit {
 namespace {
@@ -71,6 +72,7 @@ SmallVector<Item, 5> ParseItems(std::string_view text) {
   }
   SmallVector<Item, 5> items;
   while (!rest.empty()) {
+    Require(items.size() < kMaxTupleItems, "a tuple has at most {} items", kMaxTupleItems);
     const size_t comma = std::min(rest.find(','), rest.size());
     items.push_back({});
     Parse(rest.substr(0, comma), items.back());

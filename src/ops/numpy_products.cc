@@ -117,7 +117,7 @@ struct EinsumAttrs {
   std::string subscripts;
 
   void Declare(Schema& s) {
-    s.Required("num_args", num_args, "The number of inputs.");
+    s.Required("num_args", num_args, "The number of inputs.").Within(1, 64);
     s.Optional("subscripts", subscripts, "", "The axes of each input and of the result.");
     s.Optional("optimize", optimize, "0", "A hint. The order of the products is always chosen.");
   }

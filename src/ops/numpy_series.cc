@@ -2,6 +2,7 @@
 #include <limits>
 #include <numbers>
 
+#include "base/limits.h"
 #include "ops/layers.h"
 #include "ops/numpy_axes.h"
 #include "prim/check.h"
@@ -103,6 +104,7 @@ Value LowerDiff(OpBuilder& /*b*/, const DiffAttrs& a, Values in) {
   Value x = in[0];
   const size_t axis = NormalizeAxis(a.axis, x.rank());
   if (a.n > 1 && a.n >= x.shape()[axis].value()) return SectionOf(x, axis, {0, 0});
+  Require(a.n <= kMaxUnrolledSteps, "n={} is over the limit of {}", a.n, kMaxUnrolledSteps);
   for (int64_t i = 0; i < a.n; ++i) x = Differences(x, axis);
   return x;
 }
@@ -140,6 +142,8 @@ Value LowerPolynomial(OpBuilder& b, NoAttrs /*a*/, Values in) {
   const Value p = Widen(common[0]);
   const Value x = Widen(common[1]);
   const int64_t terms = p.dim(0).value();
+  Require(terms <= kMaxUnrolledSteps, "{} coefficients are over the limit of {}", terms,
+          kMaxUnrolledSteps);
   const Dims each = WithoutAxes(p.shape(), {0});
   Value sum = Full(b, {x.dtype(), BroadcastShapes(x.shape(), each)}, 0);
   if (terms > 0) {

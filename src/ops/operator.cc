@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+
 namespace sennit {
 namespace {
-
-// Bounds on counts that come from settings, and so perhaps from a damaged file.
-constexpr size_t kMaxMadeInputs = 1024;
-constexpr size_t kMaxOutputs = 1 << 20;
 
 // False if the rule asks inference to wait for a size, by throwing NeedsConcreteSize.
 bool ApplyShapeRule(const Operator& op, const void* attrs, ShapeFacts& shapes) {
@@ -62,7 +60,8 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
   }
   num_outputs_ =
       op.count_visible_outputs ? op.count_visible_outputs(attrs_.get()) : op.outputs.size();
-  Require(num_outputs_ <= kMaxOutputs, "{} outputs are too many", num_outputs_);
+  Require(num_outputs_ <= kMaxOutputs, "{} outputs are too many: the limit is {}", num_outputs_,
+          kMaxOutputs);
 }
 
 std::string Operation::OutputName(size_t index) const {

@@ -1,4 +1,5 @@
 // Operators on the patches of channels-first images: im2col, col2im and Correlation.
+#include "base/limits.h"
 #include "ops/define.h"
 #include "ops/layers.h"
 #include "ops/spatial.h"
@@ -132,6 +133,9 @@ Value LowerCorrelation(OpBuilder& b, const CorrelationAttrs& a, Values in) {
                           {0, images.dim(3)}});
   };
   const int64_t reach = most / a.stride2;
+  const int64_t count = (2 * reach + 1) * (2 * reach + 1);
+  Require(count <= kMaxUnrolledSteps, "{} displacements are over the limit of {}", count,
+          kMaxUnrolledSteps);
   std::vector<Value> channels;
   for (int64_t down = -reach; down <= reach; ++down) {
     for (int64_t across = -reach; across <= reach; ++across) {

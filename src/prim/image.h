@@ -22,12 +22,7 @@ struct Rect {
 };
 
 // Refuses a size that no real image has, before anything is allocated for it.
-inline void RequirePlausible(Extent size) {
-  constexpr int64_t kMaxPixels = int64_t{1} << 30;
-  Require(size.height > 0 && size.width > 0 && size.height <= kMaxPixels / size.width,
-          "an image cannot be {} wide and {} high: it has from 1 to {} pixels", size.width,
-          size.height, kMaxPixels);
-}
+void RequirePlausible(Extent size);
 
 // Owns nothing.
 template <class T>

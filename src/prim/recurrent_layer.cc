@@ -1,5 +1,6 @@
 #include "prim/recurrent_layer.h"
 
+#include "base/limits.h"
 #include "prim/map.h"
 #include "prim/matmul.h"
 #include "prim/movement.h"
@@ -12,8 +13,6 @@ namespace sennit {
 namespace {
 
 using namespace recurrence;  // NOLINT(google-build-using-namespace): the positions of operands
-
-constexpr int64_t kMaxUnrolledSteps = 1 << 16;
 
 std::vector<Value> EqualParts(Value x, size_t axis, int64_t count) {
   return Split(x, axis, Dims(static_cast<size_t>(count), x.shape()[axis].value() / count));

@@ -1,6 +1,7 @@
 // Loops and branches. Each pass through a body is a call like any other, so the tape
 // differentiates them, to any order.
 #include <algorithm>
+#include <map>
 
 #include "base/numpy_shapes.h"
 #include "ops/define.h"
@@ -16,6 +17,25 @@ std::vector<PartialShape> InferAll(const NumberedSymbol& symbol, std::span<const
 }
 std::vector<PartialType> InferAll(const NumberedSymbol& symbol, std::span<const PartialType> in) {
   return InferTypes(symbol, in);
+}
+
+// Remembers what inference found in nested subgraphs, for as long as that of the outermost lasts.
+// A node is asked at least twice, so the time would otherwise double with each level.
+template <class T>
+std::vector<T> InferOnce(const NumberedSymbol& symbol, const std::vector<T>& inputs) {
+  struct Finding {
+    std::vector<T> inputs, values;
+  };
+  using Findings = std::multimap<const NumberedSymbol*, Finding>;
+  static thread_local std::weak_ptr<Findings> current;
+  std::shared_ptr<Findings> findings = current.lock();
+  if (!findings) current = findings = std::make_shared<Findings>();
+  for (auto [each, end] = findings->equal_range(&symbol); each != end; ++each) {
+    if (each->second.inputs == inputs) return each->second.values;
+  }
+  std::vector<T> values = InferAll(symbol, std::span<const T>(inputs));
+  findings->emplace(&symbol, Finding{inputs, values});
+  return values;
 }
 
 // A subgraph, and how it is tied to the inputs of its node.
@@ -42,7 +62,7 @@ class Body {
     const NumberedSymbol& symbol = graph_->symbol();
     std::vector<T> own;
     for (const size_t source : sources_) own.push_back(inputs[source]);
-    const std::vector<T> values = InferAll(symbol, std::span<const T>(own));
+    const std::vector<T> values = InferOnce(symbol, own);
     for (size_t i = 0; i < own.size(); ++i)
       Unify(inputs[sources_[i]], values[symbol.inputs()[i].value]);
     std::vector<T> outputs;

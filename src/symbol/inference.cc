@@ -1,6 +1,7 @@
 #include "symbol/inference.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/numpy_shapes.h"
 
@@ -17,25 +18,33 @@ void ReadAnnotation(const Symbol::Node& variable, PartialType& type) {
   if (text && ParseInteger(*text) != -1) type = DTypeFromFlag(ParseInteger(*text));
 }
 
+// A rule that has no lowering behind it, or that works backwards, may give what no array can be.
+void RequirePossible(const PartialShape& shape) {
+  if (shape.Ranked() == nullptr) return;
+  Shape least;
+  for (const PartialSize& size : *shape.Ranked()) least.push_back(size.value_or(0));
+  ByteSize(least, DType::kUInt8);
+}
+
+void RequirePossible(const PartialType& /*type*/) {}
+
 // Applies the operators' rules, forwards and backwards, until none has anything to add.
 template <class T>
 class Propagation {
  public:
   Propagation(const NumberedSymbol& symbol, std::span<const T> inputs)
-      : symbol_(symbol),
-        values_(symbol.num_values()),
-        users_(symbol.num_values()),
-        stale_(symbol.nodes().size()) {
+      : symbol_(symbol), values_(symbol.num_values()), users_(symbol.num_values()) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const NumberedSymbol::Input& input = symbol.inputs()[i];
       T annotated;
       About(input.node->Subject(), [&] { ReadAnnotation(*input.node, annotated); });
       values_[input.value] = MergeFact(annotated, inputs[i]) ? annotated : inputs[i];
+      About(input.node->Subject(), [&] { RequirePossible(values_[input.value]); });
     }
-    for (size_t position = 0; position < stale_.size(); ++position) {
+    for (size_t position = 0; position < symbol.nodes().size(); ++position) {
       const Symbol::Node& node = *symbol.nodes()[position];
       if (node.is_variable()) continue;
-      stale_[position] = true;
+      stale_.insert(stale_.end(), position);
       for (const Symbol::Entry& input : node.inputs)
         users_[symbol.ValueOf(input)].push_back(position);
       for (size_t i = 0; i < node.num_outputs(); ++i)
@@ -44,17 +53,20 @@ class Propagation {
   }
 
   std::vector<T> Run() && {
-    while (std::find(stale_.begin(), stale_.end(), true) != stale_.end()) {
-      for (size_t position = 0; position < stale_.size(); ++position) Refresh(position);
-      for (size_t position = stale_.size(); position-- > 0;) Refresh(position);
+    // A sweep visits only the stale nodes, since a graph may need as many sweeps as it has nodes.
+    while (!stale_.empty()) {
+      for (auto next = stale_.begin(); next != stale_.end();)
+        next = stale_.upper_bound(Refresh(next));
+      for (auto last = stale_.end(); last != stale_.begin();)
+        last = stale_.lower_bound(Refresh(std::prev(last)));
     }
     return std::move(values_);
   }
 
  private:
-  void Refresh(size_t position) {
-    if (!stale_[position]) return;
-    stale_[position] = false;
+  // Returns the node's position.
+  size_t Refresh(std::set<size_t>::iterator stale) {
+    const size_t position = stale_.extract(stale).value();
     const Symbol::Node& node = *symbol_.nodes()[position];
     std::vector<T> inputs;
     for (const Symbol::Entry& input : node.inputs)
@@ -69,6 +81,7 @@ class Propagation {
       for (size_t i = 0; i < node.num_outputs(); ++i)
         Learn(symbol_.ValueOf(node, i), facts.output(i));
     });
+    return position;
   }
 
   void Learn(size_t value, const T& fact) {
@@ -76,13 +89,14 @@ class Propagation {
     if (!MergeFact(values_[value], fact))
       Fail("one input needs both {} and {}", DescribeFact(before), DescribeFact(fact));
     if (values_[value] == before) return;
-    for (const size_t user : users_[value]) stale_[user] = true;
+    RequirePossible(values_[value]);
+    stale_.insert(users_[value].begin(), users_[value].end());
   }
 
   const NumberedSymbol& symbol_;
   std::vector<T> values_;
   std::vector<std::vector<size_t>> users_;  // By value: the nodes that read or make it.
-  std::vector<bool> stale_;                 // By node.
+  std::set<size_t> stale_;                  // The positions of nodes.
 };
 
 // Only operators without inputs depend on inference, so most symbols do without.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/limits.h"
 #include "base/numpy_shapes.h"
 
 #include "ops/registry.h"
@@ -16,7 +17,23 @@ using Node = Symbol::Node;
 // major * 10000 + minor * 100 + patch
 constexpr int64_t kWrittenVersion = 10901;
 constexpr int64_t kUnmarkedVersion = 800;
-constexpr int kDeepestNesting = 32;
+
+// Holds a file to the limits. The writer keeps them too, or it would save what cannot be loaded.
+class Tally {
+ public:
+  static void CheckDepth(int depth) {
+    Require(depth <= kMaxNesting, "subgraphs are nested over {} deep", kMaxNesting);
+  }
+  void Add(size_t nodes) {
+    nodes_ += nodes;
+    Require(nodes_ <= kMaxNodes,
+            "the symbol has more than the limit of {} nodes, counting each once for each output",
+            kMaxNodes);
+  }
+
+ private:
+  size_t nodes_ = 0;
+};
 
 // MXNet's reader knows few escapes, and takes every other byte as it is.
 std::string Quoted(std::string_view text) {
@@ -49,10 +66,14 @@ std::string StrictJson(std::string_view text) {
 
 class Writer {
  public:
-  explicit Writer(const Symbol& symbol) : numbered_(symbol), writes_(numbered_.nodes().size()) {}
+  Writer(const Symbol& symbol, Tally& tally, int depth = 0)
+      : numbered_(symbol), writes_(numbered_.nodes().size()), tally_(tally), depth_(depth) {
+    Tally::CheckDepth(depth);
+    for (const auto& node : numbered_.nodes()) tally.Add(std::max<size_t>(node->num_outputs(), 1));
+  }
 
   // Only the outermost graph has a version.
-  std::string Write(bool is_outermost) {
+  std::string Write() {
     std::vector<std::string> nodes;
     std::vector<size_t> variables;
     std::vector<size_t> first_outputs{0};
@@ -75,7 +96,7 @@ class Writer {
         "{{\n  \"nodes\": [\n{}\n  ],\n  \"arg_nodes\": [{}],\n  \"node_row_ptr\": [{}],\n"
         "  \"heads\": [{}]{}\n}}",
         fmt::join(nodes, ",\n"), fmt::join(variables, ", "), fmt::join(first_outputs, ", "),
-        fmt::join(heads, ", "), is_outermost ? version : "");
+        fmt::join(heads, ", "), depth_ == 0 ? version : "");
   }
 
  private:
@@ -99,7 +120,7 @@ class Writer {
     fields.push_back(fmt::format("\"inputs\": [{}]", fmt::join(items, ", ")));
     items.clear();
     for (const auto& body : node.is_variable() ? Bodies() : node.operation->bodies())
-      items.push_back(Writer(*body).Write(false));
+      items.push_back(Writer(*body, tally_, depth_ + 1).Write());
     if (!items.empty())
       fields.push_back(fmt::format("\"subgraphs\": [{}]", fmt::join(items, ", ")));
     return fmt::format("    {{\n      {}\n    }}", fmt::join(fields, ",\n      "));
@@ -107,6 +128,8 @@ class Writer {
 
   NumberedSymbol numbered_;
   std::vector<size_t> writes_;  // By node.
+  Tally& tally_;
+  int depth_;
 };
 
 void RequireKeysAmong(const Json& object, std::initializer_list<std::string_view> keys) {
@@ -125,7 +148,17 @@ const Json& Member(const Json& object, const char* key, Json::value_t type) {
   return *found;
 }
 
+// Before the text is parsed, which takes many times its size.
+void RequireFewNodes(std::string_view text) {
+  constexpr std::string_view kKey = "\"op\":";
+  Tally tally;
+  for (size_t at = text.find(kKey); at != std::string_view::npos; at = text.find(kKey, at + 1))
+    tally.Add(1);
+}
+
 Json Parsed(std::string_view text) {
+  RequireShallowJson(text);
+  RequireFewNodes(text);
   try {
     return Json::parse(StrictJson(text));
   } catch (const Json::exception& error) {
@@ -138,12 +171,7 @@ Json Parsed(std::string_view text) {
 
 class Reader {
  public:
-  // A subgraph has the version and the way of writing shapes of the graph around it, unless it
-  // states its own.
-  explicit Reader(int64_t version = kUnmarkedVersion, bool has_numpy_shapes = false, int depth = 0)
-      : version_(version), has_numpy_shapes_(has_numpy_shapes), depth_(depth) {
-    Require(depth <= kDeepestNesting, "subgraphs are nested over {} deep", kDeepestNesting);
-  }
+  explicit Reader(Tally& tally) : tally_(tally) {}
 
   Symbol Read(const Json& graph) {
     RequireKeysAmong(graph, {"nodes", "arg_nodes", "heads", "node_row_ptr", "attrs"});
@@ -151,6 +179,7 @@ class Reader {
     for (const Json& node : Member(graph, "nodes", Json::value_t::array)) {
       nodes_.push_back(
           About(fmt::format("node {}", nodes_.size()), [&] { return ReadNode(node); }));
+      tally_.Add(std::max<size_t>(nodes_.back().node->num_outputs(), 1));
     }
     for (const Json& position : Member(graph, "arg_nodes", Json::value_t::array)) {
       Require(NodeAt(position).node->is_variable() && !NodeAt(position).inlined,
@@ -168,6 +197,17 @@ class Reader {
     std::shared_ptr<Node> node;
     std::optional<Symbol> inlined;
   };
+
+  // A subgraph has the version and the way of writing shapes of the graph around it, unless it
+  // states its own.
+  Symbol ReadSubgraph(const Json& graph) const {
+    Reader inner(tally_);
+    inner.version_ = version_;
+    inner.has_numpy_shapes_ = has_numpy_shapes_;
+    inner.depth_ = depth_ + 1;
+    Tally::CheckDepth(inner.depth_);
+    return inner.Read(graph);
+  }
 
   void ReadGraphAttributes(const Json& graph) {
     if (!graph.contains("attrs")) return;
@@ -238,9 +278,8 @@ class Reader {
     Bodies bodies;
     if (object.contains("subgraphs")) {
       for (const Json& graph : Member(object, "subgraphs", Json::value_t::array)) {
-        bodies.push_back(std::make_shared<const Symbol>(About("a subgraph", [&] {
-          return Reader(version_, has_numpy_shapes_, depth_ + 1).Read(graph);
-        })));
+        bodies.push_back(std::make_shared<const Symbol>(
+            About("a subgraph", [&] { return ReadSubgraph(graph); })));
       }
     }
     if (is_inlined) {
@@ -260,8 +299,7 @@ class Reader {
   Symbol Inlined(const Node& node, const Bodies& bodies) const {
     const std::optional<std::string> text = node.Attribute("subgraph");
     Require(bodies.size() + (text ? 1 : 0) == 1, "it needs one subgraph");
-    const Symbol body =
-        text ? Reader(version_, has_numpy_shapes_, depth_ + 1).Read(Parsed(*text)) : *bodies[0];
+    const Symbol body = text ? ReadSubgraph(Parsed(*text)) : *bodies[0];
     const size_t wanted = NumberedSymbol(body).inputs().size();
     Require(node.inputs.size() == wanted, "it has {} inputs, but needs {}", node.inputs.size(),
             wanted);
@@ -283,7 +321,9 @@ class Reader {
         op, settings, node.inputs.size(), Operation::Scalars::kConstant, std::move(bodies));
 
     const std::vector<InputSpec>& specs = node.operation->inputs();
-    while (version_ < 900 && node.inputs.size() < specs.size()) {
+    const bool may_lack_states = version_ < 900 && (!op.is_variadic || op.name == "Custom");
+    while (may_lack_states && node.inputs.size() < specs.size()) {
+      tally_.Add(1);
       node.inputs.push_back(
           Symbol::Variable(node.name + "_" + specs[node.inputs.size()].name, node.attributes)
               .outputs()[0]);
@@ -316,20 +356,25 @@ class Reader {
     return false;
   }
 
-  int64_t version_;
-  bool has_numpy_shapes_;
-  int depth_;
+  Tally& tally_;
+  int64_t version_ = kUnmarkedVersion;
+  bool has_numpy_shapes_ = false;
+  int depth_ = 0;
   std::vector<Listed> nodes_;
 };
 
 }  // namespace
 
-std::string ToJson(const Symbol& symbol) { return Writer(symbol).Write(true); }
+std::string ToJson(const Symbol& symbol) {
+  Tally tally;
+  return Writer(symbol, tally).Write();
+}
 
 Symbol FromJson(std::string_view text) { return ReadJson(text).symbol; }
 
 SavedSymbol ReadJson(std::string_view text) {
-  Reader reader;
+  Tally tally;
+  Reader reader(tally);
   Symbol symbol = reader.Read(Parsed(text));
   return {std::move(symbol), reader.has_numpy_shapes()};
 }
