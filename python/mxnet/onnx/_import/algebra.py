@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import Dim
-from .._common import Shape, Size, is_float, is_static, refuse_unless, with_size
+from .._common import Shape, Size, broadcast_shape, is_float, is_static, refuse_unless, with_size
 from .tensors import Graph, Tensor
 
 Operand = Tensor | float
@@ -64,14 +64,14 @@ def widened(x: Tensor) -> Tensor:
 
 def expand(x: Tensor, shape: Sequence[Size]) -> Tensor:
     shape = tuple(shape)
-    if x.is_fixed and is_static(shape) and (x.known().size == 1 or x.has_sizes):
+    if x.is_fixed and (x.known().size == 1 or x.has_sizes) and x.graph.folds(shape, x):
         return _moved(x, lambda a: np.broadcast_to(a, shape))
     x = reshape(x, (1,) * (len(shape) - x.rank) + x.shape)
     return x if x.shape == shape else x.then("broadcast_like", x.graph.model(shape, x), shape=shape)
 
 
 def iota(graph: Graph, count: Size) -> Tensor:
-    if isinstance(count, int):
+    if graph.folds([count]):
         return graph.constant(np.arange(count), "int64")
     return graph.model([count], graph.constant(0)).then("_contrib_arange_like", axis=0)
 
@@ -82,7 +82,8 @@ def size_value(graph: Graph, size: Size) -> Tensor:
 
 def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:
     parts = [part for part in parts if part.shape[axis] != 0] or parts[:1]
-    if all(part.is_fixed for part in parts):
+    is_fixed = all(part.is_fixed for part in parts)
+    if is_fixed and parts[0].graph.folds([sum(part.known().size for part in parts)], *parts):
         return _moved(parts[0], lambda _: np.concatenate([part.known() for part in parts], axis))
     return parts[0].then("Concat", *parts[1:], dim=axis) if len(parts) > 1 else parts[0]
 
@@ -106,7 +107,7 @@ def take(x: Tensor, indices: Tensor, axis: int) -> Tensor:
     axis %= x.rank
     size, shape = x.shape[axis], (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
     if indices.is_fixed and not indices.has_sizes:
-        if x.is_fixed:
+        if x.graph.folds(shape, x):
             return _moved(x, lambda a: np.take(a, indices.known(), axis))
         if indices.known().size == 1:  # The compiler spares what a slice leaves out.
             start = indices.known().item()
@@ -225,6 +226,12 @@ def _tensors(*operands: Operand) -> list[Tensor]:
     return [x if isinstance(x, Tensor) else model.graph.constant(x, model.dtype) for x in operands]
 
 
+def _folds(*operands: Tensor) -> bool:
+    return all(x.is_fixed for x in operands) and operands[0].graph.folds(
+        broadcast_shape([x.shape for x in operands]), *operands
+    )
+
+
 def _broadcast(op: str, *operands: Tensor) -> Tensor:
     return operands[0].then(op, *operands[1:], shape=None if any(x.rank for x in operands) else ())
 
@@ -233,7 +240,7 @@ def apply(op: str, left: Operand, right: Operand) -> Tensor:
     """One of ONNX's binary operators. A number takes the type of the other operand."""
     a, b = _tensors(left, right)
     general, with_right, with_left, on_sizes = _BINARY[op]
-    if on_sizes and a.is_fixed and b.is_fixed and (a.has_sizes or b.has_sizes):
+    if on_sizes and (a.has_sizes or b.has_sizes) and _folds(a, b):
         sizes = np.frompyfunc(on_sizes, 2, 1)(a.known().astype(object), b.known().astype(object))
         if all(each is not None for each in np.ravel(sizes)):
             return a.graph.constant(np.asarray(sizes, object), "bool" if op == "Equal" else a.dtype)
@@ -246,7 +253,7 @@ def apply(op: str, left: Operand, right: Operand) -> Tensor:
 
 def where(condition: Tensor, chosen: Operand, other: Operand) -> Tensor:
     a, b = _tensors(chosen, other)
-    if condition.is_fixed and a.is_fixed and b.is_fixed:
+    if _folds(condition, a, b):
         return _moved(a, lambda array: np.where(condition.known(), array, b.known()))
     return _broadcast("_npi_where", condition, a, b)
 

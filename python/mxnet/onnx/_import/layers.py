@@ -9,7 +9,7 @@ from .._common import refuse_unless
 from . import algebra
 from .algebra import apply, cast, reduce, reshape, transpose, unary
 from .rules import imports
-from .tensors import Graph, Tensor
+from .tensors import Graph, Tensor, unrolled
 from .types import dtype_named
 
 
@@ -175,6 +175,8 @@ def _local_response(
         return x.then("LRN", alpha=alpha, beta=beta, knorm=bias, nsize=size)
     margins = [((size - 1) // 2, size // 2) if axis == 1 else (0, 0) for axis in range(x.rank)]
     squares = algebra.pad(unary("square", x), margins)
-    shifted = [algebra.section(squares, 1, start, x.shape[1]) for start in range(size)]
+    shifted = [
+        algebra.section(squares, 1, start, x.shape[1]) for start in range(unrolled(size, "taps"))
+    ]
     total = apply("Mul", shifted[0].then("add_n", *shifted[1:]), alpha / size)
     return apply("Div", x, apply("Pow", apply("Add", total, bias), beta))

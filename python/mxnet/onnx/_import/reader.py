@@ -18,7 +18,9 @@ from ...symbol import Symbol
 from .._common import UnsupportedError, is_float, refuse_all, refuse_unless, type_name
 from . import elementwise, indexing, quantized, recurrent, resizing, sampling, shapes
 from .algebra import cast, widened
+from .extent import all_nodes, check_extent, require_within_limits
 from .rules import FUNCTIONS, RULES
+from .signatures import check_attributes, check_inputs
 from .tensors import Graph, Tensor
 from .types import array_of, dtype_named, element_of
 
@@ -46,13 +48,6 @@ def _is_known(node: onnx.NodeProto) -> bool:
     return node.domain in ("", "ai.onnx") and node.op_type in OPERATORS
 
 
-def _all_nodes(nodes: Sequence[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
-    for node in nodes:
-        yield node
-        for attribute in node.attribute:
-            yield from _all_nodes(attribute.g.node)
-
-
 def _title(node: onnx.NodeProto) -> str:
     return node.name or next(filter(None, node.output), node.op_type)
 
@@ -66,7 +61,7 @@ def _require_text(model: onnx.ModelProto) -> None:
     graph = model.graph
     names = [each.name for each in (*graph.input, *graph.output, *graph.initializer)]
     for holder in (graph, *model.functions):
-        for node in _all_nodes(holder.node):
+        for node in all_nodes(holder.node):
             names += [node.name, node.domain, node.op_type, *node.input, *node.output]
     for name in names:
         if isinstance(name, bytes):
@@ -83,8 +78,8 @@ class _Reader:
         self.functions = {(each.domain, each.name): each for each in model.functions}
         self.g = Graph(opset=self._opset(model) or 1)
         self.faults: list[str] = []
-        self._calling: list[tuple[str, str]] = []
-        self.g.readers.update(name for node in _all_nodes(model.graph.node) for name in node.input)
+        self._count = self._depth = 0  # Of the nodes that have been read, and that are being read.
+        self.g.readers.update(name for node in all_nodes(model.graph.node) for name in node.input)
         self.g.readers.update(each.name for each in model.graph.output)
 
     @staticmethod
@@ -118,7 +113,7 @@ class _Reader:
         scope = ChainMap({}, outer)
         refuse_unless(not graph.sparse_initializer, "sparse initializers are not imported")
         for stored in graph.initializer:
-            array = array_of(stored)
+            array = self.g.stored(array_of(stored))
             dtype, name = type_name(array.dtype), self.g.new_name(stored.name)
             is_learned = is_float(dtype) and array.ndim > 0 and array.size > 0
             scope[stored.name] = Tensor(self.g, dtype, array.shape, array, is_learned, name)
@@ -131,11 +126,13 @@ class _Reader:
                 self.faults += self._unknown([node], set())
             except (MXNetError, ValueError, TypeError, LookupError, ArithmeticError) as error:
                 self.faults += list(self._unknown([node], set())) or [_fault(node, error)]
-        return self._read([each.name for each in graph.output], scope)
+        outputs = self._read([each.name for each in graph.output], scope)
+        refuse_unless(all(outputs), "an output of a graph has no name, or no value")
+        return outputs
 
     def _unknown(self, nodes: Sequence[onnx.NodeProto], seen: set[Any]) -> Iterator[str]:
         """A fault for each operator that import lacks, also in bodies and in functions."""
-        for node in _all_nodes(nodes):
+        for node in all_nodes(nodes):
             key = node.domain, node.op_type
             if key not in self.functions:
                 if not _is_known(node):
@@ -157,18 +154,31 @@ class _Reader:
             for each in node.attribute
             if not each.ref_attr_name or each.ref_attr_name in bound
         }
-        if function := self.functions.get((node.domain, node.op_type)):
-            given = {each.name: each for each in function.attribute_proto} | given
-            results: Sequence[Tensor] = self._call(function, self._read(node.input, scope), given)
-        else:
-            refuse_unless(_is_known(node), _UNKNOWN)
-            results = self._operator(node, scope, bound, given)
+        with self._counted():
+            if function := self.functions.get((node.domain, node.op_type)):
+                given = {each.name: each for each in function.attribute_proto} | given
+                results: Sequence[Any] = self._call(function, self._read(node.input, scope), given)
+            else:
+                refuse_unless(_is_known(node), _UNKNOWN)
+                results = self._operator(node, scope, bound, given)
         for position, name in enumerate(node.output):
             if name:
+                is_made = position < len(results) and results[position] is not None
+                refuse_unless(is_made, f"nothing computes its output {name!r}")
                 scope[name] = results[position]
                 scope[name].name = scope[name].name or name
                 if scope[name].is_learned and scope[name].name != name:  # It has a second name now.
                     self.g.readers[scope[name].name] += 1
+
+    @contextlib.contextmanager
+    def _counted(self) -> Iterator[None]:
+        self._count += 1
+        require_within_limits(self._count, self._depth)
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
 
     def _operator(
         self,
@@ -181,9 +191,8 @@ class _Reader:
             schema = onnx.defs.get_schema(node.op_type, self.g.opset)
         except onnx.defs.SchemaError:
             raise UnsupportedError(f"opset {self.g.opset} has no such operator") from None
-        for formal, name in zip(schema.inputs, node.input, strict=False):
-            is_optional = formal.option == formal.option.Optional
-            refuse_unless(name or is_optional, f"its input {formal.name} is left out")
+        check_inputs(schema, node, scope)
+        check_attributes(schema, given)
         defaults = {name: each.default_value for name, each in schema.attributes.items()}
         given = {name: each for name, each in defaults.items() if each.type} | given
         given.pop("consumed_inputs", None)  # A hint on memory, in the first opsets.
@@ -210,7 +219,7 @@ class _Reader:
         if attribute.type == AttributeProto.GRAPH:
             return lambda *inputs: self.graph(value, scope, inputs)
         if attribute.type == AttributeProto.TENSOR:
-            return array_of(value)
+            return self.g.stored(array_of(value))
         if attribute.type == AttributeProto.STRINGS:
             return [each.decode() for each in value]
         return value.decode() if attribute.type == AttributeProto.STRING else value
@@ -251,16 +260,13 @@ class _Reader:
         scope: dict[str, Any] = dict.fromkeys(function.input)
         scope.update(zip(function.input, inputs, strict=False))
         self.g.readers.update(x.name for x in inputs if x)  # The function may read each again.
-        key, outer = (function.domain, function.name), self.g.opset
-        refuse_unless(key not in self._calling, f"the function {function.name} calls itself")
-        self._calling.append(key)
+        outer = self.g.opset
         self.g.opset = self._opset(function) or outer
         try:
             for node in function.node:
                 self.node(node, scope, given)
         finally:
             self.g.opset = outer
-            self._calling.pop()
         return [scope.get(name) for name in function.output]
 
 
@@ -307,6 +313,7 @@ def _sized(model: onnx.ModelProto, frees_batch: bool) -> Imported:
 def read(model: onnx.ModelProto) -> Imported:
     """The first axis of each input may have any size, if the model allows that at all."""
     refuse_unless(model.graph.output, "the model has no outputs")
+    check_extent(model)
     _require_text(model)
     with contextlib.suppress(UnsupportedError):
         return _sized(model, frees_batch=True)

@@ -128,6 +128,7 @@ def _rule(kind: str) -> Rule:
         inputs: list[Any] = [*given, *[None] * 5][:7]
         w, r, bias, lengths, *starts, peepholes = inputs
         ways, usual = w.shape[0], _USUAL[kind]
+        refuse_unless(ways in (1, 2), f"its weights are for {ways} directions")
         names = [name.lower() for name in activations or usual * ways]
         refuse_unless(
             {*names} <= {"relu", "sigmoid", "tanh"}, f"Sennit's cells lack one of {names}"

@@ -51,14 +51,19 @@ class _Method:
             "tf_crop_and_resize": start + extent * (i + 0.5 if spread is None else spread),
         }[self.coordinate_transformation_mode]
 
+    def squeeze(self, scale: float) -> float:
+        return min(scale, 1) if self.antialias else 1
+
+    def radius(self, scale: float) -> int:
+        return math.ceil((2 if self.mode == "cubic" else 1) / self.squeeze(scale))
+
     def taps(self, sources: np.ndarray, old: int, scale: float) -> tuple[np.ndarray, np.ndarray]:
         """Positions and weights, with a row for each result."""
         if self.mode == "nearest":
             rounding, offset = _ROUNDINGS[self.nearest_mode]
             nearest = getattr(np, rounding)(sources + offset)
             return nearest.clip(0, old - 1)[:, None], np.ones((len(sources), 1))
-        squeeze, a = min(scale, 1) if self.antialias else 1, self.cubic_coeff_a
-        radius = math.ceil((2 if self.mode == "cubic" else 1) / squeeze)
+        squeeze, radius, a = self.squeeze(scale), self.radius(scale), self.cubic_coeff_a
         positions = np.floor(sources)[:, None] + np.arange(1 - radius, radius + 1)
         d = abs(positions - sources[:, None]) * squeeze
         weights = np.maximum(1 - d, 0)
@@ -72,6 +77,7 @@ class _Method:
 
     def along(self, x: Tensor, axis: int, new: int, scale: float, crop: Any) -> Tensor:
         g, old = x.graph, x.shape[axis]
+        g.require_room([new, 2 * self.radius(scale)], "its weights")
         sources = self.sources(old, new, scale, crop)
         positions, weights = self.taps(sources, old, scale)
         if self.mode == "nearest":

@@ -12,7 +12,7 @@ from .._common import Size, refuse_unless
 from . import algebra
 from .algebra import along, apply, cast, iota, reshape, section, size_value, unary, where
 from .rules import imports
-from .tensors import Graph, Tensor
+from .tensors import Graph, Tensor, unrolled
 
 CUBIC_COEFFICIENT = -0.75
 Tap = tuple[Tensor, Tensor]  # Whole positions along one axis, as floats, and their weights.
@@ -50,6 +50,7 @@ def _clamped(position: Tensor, size: Size) -> Tensor:
 def _terms(x: Tensor, images: Tensor, taps: Sequence[Sequence[Tap]]) -> Iterator[Tensor]:
     """The weighted pixels, channels last, for each choice of a tap on every axis."""
     rows = reshape(algebra.move_axis(x, 1, -1), (x.shape[0] * math.prod(x.shape[2:]), x.shape[1]))
+    unrolled(math.prod(map(len, taps)), "taps")
     for choice in itertools.product(*taps):
         row = images
         for (position, _), size in zip(choice, x.shape[2:], strict=True):
@@ -101,6 +102,7 @@ def _greatest_terms(
         start, end = (section(boxes, 1, first - axis, 1) for first in (1, 3))
         extent = apply("Sub", end, start)
         extent = extent if is_aligned else apply("Max", extent, 1)
+        x.graph.require_room([bins, samples], "its samples")
         shares = x.graph.constant((np.arange(bins * samples) + 0.5) / (bins * samples), x.dtype)
         position = apply("Add", apply("Sub", start, is_aligned / 2), apply("Mul", extent, shares))
         position = algebra.stack([position], 2 - axis)

@@ -1,5 +1,6 @@
 """Operators that make arrays, tell their shapes or rearrange them."""
 
+import itertools
 import math
 from typing import Any
 
@@ -50,8 +51,10 @@ def _range(g: Graph, start: Tensor, limit: Tensor, delta: Tensor, stash_type: in
     fixed([step], "the step")
     if is_static([first, last]):
         count: Size = max(math.ceil((float(last) - float(first)) / float(step)), 0)
-        return g.constant(first + np.arange(count) * step, start.dtype)
-    count = Dim.max(0 - (first - last) // step, 0) if (first, step) != (0, 1) else last
+        if g.folds([count]):
+            return g.constant(first + np.arange(count) * step, start.dtype)
+    else:
+        count = Dim.max(0 - (first - last) // step, 0) if (first, step) != (0, 1) else last
     steps = cast(algebra.iota(g, count), start.dtype)
     return steps if (first, step) == (0, 1) else apply("Add", apply("Mul", steps, delta), start)
 
@@ -153,9 +156,13 @@ def _split(
     g: Graph, x: Tensor, split: Any = None, axis: int = 0, num_outputs: int | None = None
 ) -> list[Tensor]:
     size, parts = x.shape[axis], num_outputs or g.num_outputs
+    refuse_unless(parts >= g.num_outputs, f"num_outputs={parts} is not its number of outputs")
     longest = size // parts if num_outputs is None else (size + parts - 1) // parts
-    lengths = numbers(split) or [*[longest] * (parts - 1), size - longest * (parts - 1)]
-    return [section(x, axis, sum(lengths[:i]), length) for i, length in enumerate(lengths)]
+    last = size - longest * (parts - 1)
+    lengths = numbers(split) or [longest if i < parts - 1 else last for i in range(g.num_outputs)]
+    lengths = lengths[: g.num_outputs]
+    starts = itertools.accumulate(lengths, initial=0)
+    return [section(x, axis, *cut) for cut in zip(starts, lengths, strict=False)]
 
 
 def _position(index: Size, size: Size, low: int) -> Size:
@@ -184,6 +191,7 @@ def _slice(
     g: Graph, x: Tensor, starts: Any, ends: Any, axes: Any = None, steps: Any = None
 ) -> Tensor:
     length = starts.shape[0] if isinstance(starts, Tensor) else len(starts)
+    refuse_unless(length <= x.rank, f"it has {length} starts for {x.rank} axes")
     axes, steps = numbers(axes) or range(length), numbers(steps) or [1] * length
     is_computed = any(isinstance(each, Tensor) and each.array is None for each in (starts, ends))
     if is_computed and set(steps) == {1}:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,11 +21,17 @@ from .._common import (
     Size,
     SizeTable,
     UniqueNames,
+    UnsupportedError,
     evaluate,
     is_static,
     refuse_unless,
     type_name,
 )
+
+# What import computes from constants is bounded, since a few bytes can ask for any amount. In
+# elements: results that are always computed, and the room for others, at first and for each
+# element that the model stores.
+_FEW, _ROOM, _ROOM_PER_STORED = 2**12, 2**24, 16
 
 
 def to_ndarray(array: np.ndarray) -> NDArray:
@@ -37,6 +44,28 @@ def to_ndarray(array: np.ndarray) -> NDArray:
 
 def _function(front_end: Any, name: str) -> Any:
     return getattr(front_end._internal if name[0] == "_" else front_end.op, name)
+
+
+def _possible(shape: Sequence[Size | None]) -> Sequence[Size | None]:
+    """Python's integers do not overflow, and to `Reshape` a negative size would be a code."""
+    known = [size for size in shape if isinstance(size, int)]
+    if len(shape) > _core.max_rank:
+        raise UnsupportedError(f"an array has at most {_core.max_rank} axes, not {len(shape)}")
+    if min(known, default=0) < 0 or math.prod(filter(None, known)) >= 2**63:
+        raise UnsupportedError(f"no array can have the shape {tuple(shape)}")
+    return shape
+
+
+def _output_types(node: Symbol, inputs: Sequence[Tensor]) -> list[Any]:
+    return _core.output_types(node.handle, [(x.dtype, x.shape or (1,)) for x in inputs])
+
+
+def _largest_value(op: str, inputs: Sequence[Tensor], settings: dict[str, Any]) -> int:
+    """The elements of an operator's largest input or result."""
+    variables = [symbol.var(str(i)) for i in range(len(inputs))]
+    node = _function(symbol, op)(*variables, name="constant", **settings)
+    shapes = [*(x.shape for x in inputs), *(shape for _, shape in _output_types(node, inputs))]
+    return max(map(math.prod, shapes))
 
 
 @dataclass(eq=False)
@@ -79,7 +108,7 @@ class Tensor:
         """The first output of an operator, with the shape given or else the inferred one."""
         result = self.graph.call(op, [self, *others], **settings)[0]
         if shape is not None:
-            result.shape = self.graph.sizes.settled(result, shape)
+            result.shape = self.graph.sizes.settled(result, _possible(shape))
             result.array = None if result.array is None else result.array.reshape(shape)
         return result
 
@@ -94,6 +123,31 @@ class Graph:
     readers: Counter[str] = field(default_factory=Counter)  # For each value of the model.
     sizes: SizeTable[Tensor] = field(default_factory=SizeTable)
     new_name: UniqueNames = field(default_factory=UniqueNames)
+    room: int = field(default_factory=lambda: _ROOM)
+
+    def stored(self, array: np.ndarray) -> np.ndarray:
+        """Notes an array that the model holds."""
+        self.room += _ROOM_PER_STORED * array.size
+        return array
+
+    def folds(self, shape: Sequence[Size], *operands: Tensor) -> bool:
+        """Whether to compute a result now, or else to leave that to each run."""
+        if not is_static(shape) or not all(x.is_fixed for x in operands):
+            return False
+        count = math.prod(max(size, 1) for size in shape)
+        if count <= _FEW:
+            return True
+        if count > self.room or any(x.has_sizes for x in operands):
+            return False
+        self.room -= count
+        return True
+
+    def require_room(self, shape: Sequence[int], role: str) -> None:
+        """For a table that only import can compute."""
+        refuse_unless(
+            self.folds(shape),
+            f"{role} would take {math.prod(shape)} numbers, over the limit of {self.room}",
+        )
 
     def constant(self, values: Any, dtype: str | None = None) -> Tensor:
         array = np.asarray(values)
@@ -107,7 +161,7 @@ class Graph:
     def wrap(self, made: Symbol, dtype: str, shape: Sequence[Size | None]) -> Tensor:
         """None stands for a size that only a run can tell."""
         tensor = Tensor(self, dtype, (), made=made)
-        tensor.shape = self.sizes.settled(tensor, shape)
+        tensor.shape = self.sizes.settled(tensor, _possible(shape))
         return tensor
 
     def variable(self, name: str, dtype: str, shape: Sequence[Size], **more: Any) -> Symbol:
@@ -122,12 +176,17 @@ class Graph:
     def call(self, op: str, inputs: Sequence[Tensor], **settings: Any) -> list[Tensor]:
         """Adds a node; or, if all inputs are fixed numbers, computes it."""
         is_computable = (x.is_fixed and not x.has_sizes and x.dtype != "bfloat16" for x in inputs)
-        if all(is_computable) and "random" not in op and settings.get("dtype") != "bfloat16":
+        if (
+            all(is_computable)
+            and "random" not in op
+            and settings.get("dtype") != "bfloat16"
+            and self.folds([_largest_value(op, inputs, settings)])
+        ):
             results = _function(ndarray, op)(*(to_ndarray(x.known()) for x in inputs), **settings)
             arrays = [each.asnumpy() for each in (results if type(results) is list else [results])]
             return [self.constant(np.atleast_1d(each)) for each in arrays]
         made = self.node(op, inputs, **settings)
-        types = _core.output_types(made.handle, [(x.dtype, x.shape or (1,)) for x in inputs])
+        types = _output_types(made, inputs)
         return [
             self.wrap(each if shape else symbol.op.reshape(each, (1,)), dtype, shape or (1,))
             for each, (dtype, shape) in zip(made, types, strict=True)
@@ -177,6 +236,13 @@ def numbers(given: Any) -> Any:
 
 def number(given: Any) -> Any:
     return given.known().reshape(()).item() if isinstance(given, Tensor) else given
+
+
+def unrolled(count: int, role: str) -> int:
+    """For a rule that writes nodes for each of `count` things."""
+    limit = _core.max_taps
+    refuse_unless(count <= limit, f"it has {count} {role}, over the limit of {limit}")
+    return count
 
 
 def fixed(sizes: Sequence[Size], role: str) -> Any:

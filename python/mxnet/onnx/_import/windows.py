@@ -12,7 +12,7 @@ from .._common import Size, is_float, refuse_unless
 from . import algebra
 from .algebra import apply, cast, reduce, reshape, section, unary
 from .rules import Rule, imports
-from .tensors import Graph, Tensor, fixed, numbers
+from .tensors import Graph, Tensor, fixed, numbers, unrolled
 
 Margins = list[tuple[Size, Size]]
 
@@ -38,6 +38,10 @@ class Window:
         refuse_unless(1 <= rank <= 3, "Sennit's windows have one to three axes")
         self.sizes, self.kernel = x.shape[2:], tuple(fixed(kernel_shape, "the kernel"))
         self.stride, self.dilate = tuple(strides or [1] * rank), tuple(dilations or [1] * rank)
+        refuse_unless(
+            min(*self.kernel, *self.stride, *self.dilate) > 0,
+            "its kernel, strides and dilations must be positive",
+        )
         self.spans = [(k - 1) * d + 1 for k, d in zip(self.kernel, self.dilate, strict=True)]
         self.auto_pad = auto_pad
         pads = pads if pads and auto_pad == "NOTSET" else [0] * 2 * rank
@@ -182,6 +186,7 @@ def _overhangs(window: Window, ceil_mode: int) -> list[int]:
 
 def _taps(x: Tensor, window: Window) -> Tensor:
     """The elements of each window of a padded input, along a new first axis."""
+    unrolled(math.prod(window.kernel), "taps")
     taps = []
     for offsets in itertools.product(*map(range, window.kernel)):
         tap = x
