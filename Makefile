@@ -28,7 +28,7 @@ SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinat
 
 .PHONY: all demo test conformance upstream bench bench-operators sanitize sanitize-threads
 .PHONY: clients onnx distributed bench-distributed lint format wheel data
-.PHONY: sanitize-predictors small small-aarch64 soak depth
+.PHONY: sanitize-predictors small small-aarch64 soak depth fuzz
 .PHONY: site bindings test-bindings bench-bindings
 .PHONY: snapshot fixtures dist test-installs test-versions test-fresh-debian
 .NOTPARALLEL:
@@ -120,6 +120,10 @@ sanitize: sanitize-threads
 	PATH=$(BIN):$$PATH $(FIXED_ADDRESSES) sh tools/sanitized_pytest.sh $(BUILD)/asan \
 		-n $(JOBS) $(SANITIZED_TESTS)
 
+fuzz: all $(VENV)/fuzz.installed
+	$(MAKE) -f tests/fuzz/Makefile -j $(JOBS) BUILD=$(BUILD)
+	$(BIN)/python tests/fuzz/run.py --build $(BUILD) $(ARGS)
+
 small-aarch64: TOOLCHAIN = --toolchain $(CURDIR)/cmake/aarch64-linux-gnu.cmake -DSENNIT_DEPS=
 small small-aarch64: $(VENV)/dev.installed
 	$(CONFIGURE) -B $(BUILD)/$@ -DSENNIT_SMALL=ON $(TOOLCHAIN)
@@ -195,6 +199,10 @@ $(VENV)/dev.installed: pyproject.toml
 
 $(VENV)/lint.installed $(VENV)/release.installed: $(VENV)/%.installed: $(VENV)/dev.installed
 	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+$(VENV)/fuzz.installed: $(VENV)/dev.installed
+	$(BIN)/python -m pip install --quiet --group fuzz
 	touch $@
 
 $(ORACLE)/oracle.installed: pyproject.toml

@@ -42,3 +42,7 @@ if(TARGET cpp_api_test)
   target_include_directories(cpp_api_test PRIVATE ${SENNIT_PACKAGE_DIR}/include)
   target_compile_options(cpp_api_test PRIVATE -O0)
 endif()
+
+if(TARGET fuzz_findings_test)
+  target_sources(fuzz_findings_test PRIVATE tests/fuzz/files.cc tests/fuzz/symbol.cc)
+endif()
