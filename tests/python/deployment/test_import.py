@@ -259,6 +259,25 @@ def test_a_models_own_functions_and_loops():
     check(model_of(text, functions=functions), {"x": sample(4, 3)}, {"x": sample(6, 3)})
 
 
+def test_a_functions_attributes_reach_into_its_branches():
+    text = "(float[2] x, bool leaks) => (float[2] y) { y = own.Leak <slope = 0.25> (x, leaks) }"
+    function = """<domain: "own", opset_import: ["" : 17]> Leak <slope> (a, wanted) => (c) {
+        c = If(wanted) <
+            then_branch = yes () => (float[2] b) { b = LeakyRelu <alpha: float = @slope> (a) },
+            else_branch = no () => (float[2] b) { b = Relu(a) }> }"""
+    feed = {"x": np.float32([-4, 4]), "leaks": np.array([True])}
+    assert in_sennit(*imported(model_of(text, functions=function)), feed)[0].tolist() == [-1, 4]
+
+
+def test_overloads_of_a_function_are_told_apart():
+    header = '<domain: "own", opset_import: ["" : 17, "own" : 1], overload: "{}"> F (a) => (b)'
+    functions = header.format("twice") + "{ b = Add(a, a) }"
+    functions += header.format("negated") + "{ t = own.F:twice(a) b = Neg(t) }"
+    text = "(float[1] x) => (float[1] y, float[1] z) { y = own.F:twice(x) z = own.F:negated(x) }"
+    results = in_sennit(*imported(model_of(text, functions=functions)), {"x": np.float32([3])})
+    assert [each.item() for each in results] == [6, -6]
+
+
 @pytest.mark.parametrize(
     ("kind", "gates", "settings"),
     [("LSTM", 4, ""), ("LSTM", 4, ", clip = 0.5"), ("GRU", 3, ""), ("RNN", 1, "")],

@@ -7,6 +7,16 @@ import onnx
 from ... import _core
 from .._common import refuse_unless
 
+FunctionKey = tuple[str, str, str]  # A domain, a name and an overload.
+
+
+def functions_of(model: onnx.ModelProto) -> dict[FunctionKey, onnx.FunctionProto]:
+    return {(each.domain, each.name, each.overload): each for each in model.functions}
+
+
+def callee_of(node: onnx.NodeProto) -> FunctionKey:
+    return node.domain, node.op_type, node.overload
+
 
 def all_nodes(nodes: Sequence[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
     """With those in their bodies."""
@@ -32,11 +42,11 @@ def check_extent(model: onnx.ModelProto) -> None:
 
     A graph that is passed to a function counts once here, so the reader keeps count as well.
     """
-    functions = {(each.domain, each.name): each for each in model.functions}
-    measured: dict[tuple[str, str], tuple[int, int]] = {}
+    functions = functions_of(model)
+    measured: dict[FunctionKey, tuple[int, int]] = {}
     entered = set()
 
-    def measure_call(key: tuple[str, str], depth: int) -> tuple[int, int]:
+    def measure_call(key: FunctionKey, depth: int) -> tuple[int, int]:
         if key not in measured:
             refuse_unless(key not in entered, f"the function {key[1]} calls itself")
             entered.add(key)
@@ -49,7 +59,7 @@ def check_extent(model: onnx.ModelProto) -> None:
         require_within_limits(count, depth)
         for node in nodes:
             parts = [measure(x.g.node, depth + 1) for x in node.attribute if x.HasField("g")]
-            if (key := (node.domain, node.op_type)) in functions:
+            if (key := callee_of(node)) in functions:
                 parts.append(measure_call(key, depth + 1))
             for inner_count, inner_levels in parts:
                 count, levels = count + inner_count, max(levels, inner_levels + 1)

@@ -18,7 +18,7 @@ from ...symbol import Symbol
 from .._common import UnsupportedError, is_float, refuse_all, refuse_unless, type_name
 from . import elementwise, indexing, quantized, recurrent, resizing, sampling, shapes
 from .algebra import cast, widened
-from .extent import all_nodes, check_extent, require_within_limits
+from .extent import all_nodes, callee_of, check_extent, functions_of, require_within_limits
 from .rules import FUNCTIONS, RULES
 from .signatures import check_attributes, check_inputs
 from .tensors import Graph, Tensor
@@ -75,7 +75,7 @@ def data_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
 
 class _Reader:
     def __init__(self, model: onnx.ModelProto) -> None:
-        self.functions = {(each.domain, each.name): each for each in model.functions}
+        self.functions = functions_of(model)
         self.g = Graph(opset=self._opset(model) or 1)
         self.faults: list[str] = []
         self._count = self._depth = 0  # Of the nodes that have been read, and that are being read.
@@ -109,7 +109,13 @@ class _Reader:
         tensor.name = name
         return tensor
 
-    def graph(self, graph: onnx.GraphProto, outer: Scope, inputs: Sequence[Tensor]) -> list[Tensor]:
+    def graph(
+        self,
+        graph: onnx.GraphProto,
+        outer: Scope,
+        inputs: Sequence[Tensor],
+        bound: Mapping[str, AttributeProto],
+    ) -> list[Tensor]:
         scope = ChainMap({}, outer)
         refuse_unless(not graph.sparse_initializer, "sparse initializers are not imported")
         for stored in graph.initializer:
@@ -121,7 +127,7 @@ class _Reader:
         for node in graph.node:
             self.g.layer = _title(node)
             try:
-                self.node(node, scope, {})
+                self.node(node, scope, bound)
             except _MissingInput:
                 self.faults += self._unknown([node], set())
             except (MXNetError, ValueError, TypeError, LookupError, ArithmeticError) as error:
@@ -133,7 +139,7 @@ class _Reader:
     def _unknown(self, nodes: Sequence[onnx.NodeProto], seen: set[Any]) -> Iterator[str]:
         """A fault for each operator that import lacks, also in bodies and in functions."""
         for node in all_nodes(nodes):
-            key = node.domain, node.op_type
+            key = callee_of(node)
             if key not in self.functions:
                 if not _is_known(node):
                     yield _fault(node, _UNKNOWN)
@@ -155,7 +161,7 @@ class _Reader:
             if not each.ref_attr_name or each.ref_attr_name in bound
         }
         with self._counted():
-            if function := self.functions.get((node.domain, node.op_type)):
+            if function := self.functions.get(callee_of(node)):
                 given = {each.name: each for each in function.attribute_proto} | given
                 results: Sequence[Any] = self._call(function, self._read(node.input, scope), given)
             else:
@@ -217,7 +223,7 @@ class _Reader:
     ) -> Any:
         value = helper.get_attribute_value(attribute)
         if attribute.type == AttributeProto.GRAPH:
-            return lambda *inputs: self.graph(value, scope, inputs)
+            return lambda *inputs: self.graph(value, scope, inputs, bound)
         if attribute.type == AttributeProto.TENSOR:
             return self.g.stored(array_of(value))
         if attribute.type == AttributeProto.STRINGS:
@@ -275,7 +281,7 @@ def _attempt(model: onnx.ModelProto, frees_batch: bool, frees_image: bool = Fals
     inputs = [reader.input(each, frees_batch, frees_image) for each in data_inputs(model.graph)]
     outputs = None
     with contextlib.suppress(_MissingInput):
-        outputs = reader.graph(model.graph, {}, inputs)
+        outputs = reader.graph(model.graph, {}, inputs, {})
     if outputs is None:  # Nodes that no output needs may fail.
         refuse_all("import", list(dict.fromkeys(reader.faults)))
         raise MXNetError("the model reads a value that none of its nodes computes")
