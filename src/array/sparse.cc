@@ -91,7 +91,7 @@ std::vector<int64_t> CheckedNumbers(const NDArray& part, std::string_view name) 
 std::string_view format_as(Storage storage) { return kStorageNames[static_cast<size_t>(storage)]; }
 
 Storage StorageNamed(std::string_view name) {
-  const auto* found = std::ranges::find(kStorageNames, name);
+  const auto found = std::ranges::find(kStorageNames, name);
   if (found == kStorageNames.end())
     Fail("'{}' is not a storage type; choose from default, row_sparse and csr", Excerpt(name));
   return static_cast<Storage>(found - kStorageNames.begin());

@@ -22,7 +22,7 @@ DType DTypeFromFlag(int64_t flag) {
 }
 
 DType DTypeFromName(std::string_view name) {
-  const auto* found = std::ranges::find(kNames, name);
+  const auto found = std::ranges::find(kNames, name);
   if (found == kNames.end()) {
     Fail("'{}' is not a data type; choose from {}", Excerpt(name), fmt::join(kNames, ", "));
   }

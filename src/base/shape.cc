@@ -27,6 +27,7 @@ size_t ByteSize(const Shape& shape, DType dtype) {
     Require(!__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes) && bytes < kMaxBytes,
             "the shape {} is too large for an array", shape);
   }
+  Require(bytes <= PTRDIFF_MAX, "the shape {} is too large for 32-bit addresses", shape);
   return empty ? 0 : static_cast<size_t>(bytes);
 }
 

@@ -57,7 +57,7 @@ class Pool {
       return false;
     }
     body_ = &body;
-    const int64_t shares = std::min(count, std::ssize(shares_));
+    const int64_t shares = std::min<int64_t>(count, std::ssize(shares_));
     for (int64_t i = 0; i < shares; ++i) {
       shares_[i].next.store(count * i / shares, std::memory_order_relaxed);
       shares_[i].end = count * (i + 1) / shares;

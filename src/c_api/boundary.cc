@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <new>
 
 #include "base/numpy_shapes.h"
 #include "c_api/handles.h"
@@ -13,9 +14,16 @@
 namespace sennit::c_api {
 namespace {
 
-std::string& LastError() {
-  thread_local auto& text = NewForThisThread<std::string>();
-  return text;
+constexpr const char* kOutOfMemory = "out of memory";
+thread_local const char* last_error = "";
+
+void KeepError(const char* message) noexcept {
+  try {
+    thread_local auto& text = NewForThisThread<std::string>();
+    last_error = text.assign(message).c_str();
+  } catch (const std::bad_alloc&) {
+    last_error = kOutOfMemory;
+  }
 }
 
 bool Start() {
@@ -37,10 +45,12 @@ int Guarded(FunctionRef<void()> body) noexcept {
     ObjectsInUse in_use;  // NOLINT(misc-const-correctness): FindObject adds to it
     body();
     return 0;
+  } catch (const std::bad_alloc&) {
+    last_error = kOutOfMemory;
   } catch (const std::exception& error) {
-    LastError() = error.what();
+    KeepError(error.what());
   } catch (...) {
-    LastError() = "the call was interrupted by an exception of another language";
+    KeepError("the call was interrupted by an exception of another language");
   }
   return -1;
 }
@@ -77,5 +87,5 @@ const char** TextList::Keep(std::vector<std::string> texts) {
 
 }  // namespace sennit::c_api
 
-const char* MXGetLastError() { return sennit::c_api::LastError().c_str(); }
+const char* MXGetLastError() { return sennit::c_api::last_error; }
 const char* NNGetLastError() { return MXGetLastError(); }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/address_space.h"
 #include "base/shape.h"
 #include "device/memory_pool.h"
 #include "device/poison.h"
@@ -37,7 +38,9 @@ class Arena {
   size_t Take(size_t bytes) {
     if (const std::optional<size_t> offset = TakeFromGap(bytes)) return *offset;
     const size_t offset = size_ - RemoveGapBefore(size_);
-    size_ = CheckedAdd(static_cast<int64_t>(offset), static_cast<int64_t>(Rounded(bytes)));
+    const int64_t end =
+        CheckedAdd(static_cast<int64_t>(offset), static_cast<int64_t>(Rounded(bytes)));
+    size_ = CheckedSize(end);
     return offset;
   }
 

@@ -53,7 +53,8 @@ class Selector {
   }
 
   Graph Run() const {
-    if (std::ranges::none_of(wanted_, &std::optional<Choice>::has_value)) return graph_;
+    if (std::ranges::none_of(wanted_, [](const auto& choice) { return choice.has_value(); }))
+      return graph_;
     return Rewrite(graph_, [&](Builder& b, const Graph::Node& node, Values given) -> Value {
       const ValueId output = node.outputs[0];
       if (!wanted_[output] && !(node.As<Slicing>() != nullptr && wanted_[node.inputs[0]]))

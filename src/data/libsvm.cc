@@ -30,9 +30,8 @@ constexpr std::string_view kBlanks = " \t";
 // Removes the first word from the text. It is empty at the end, or at a comment.
 std::string_view TakeWord(std::string_view& text) {
   const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
-  const auto* begin = std::ranges::find_if_not(text, is_blank);
-  const auto* end =
-      std::find_if(begin, text.end(), [&](char c) { return is_blank(c) || c == '#'; });
+  const auto begin = std::ranges::find_if_not(text, is_blank);
+  const auto end = std::find_if(begin, text.end(), [&](char c) { return is_blank(c) || c == '#'; });
   text = {end, text.end()};
   return {begin, end};
 }

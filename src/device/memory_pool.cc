@@ -42,7 +42,8 @@ bool MemorySource::WantsIdleBack(const MemoryUsage& usage, size_t bytes) {
 }
 
 Block MemoryPool::Allocate(size_t bytes) {
-  Require(bytes <= size_t{1} << 62, "out of memory on {}: {} bytes are needed", context_, bytes);
+  constexpr size_t kMostBytes = SIZE_MAX / 2 + 1;  // Rounding leaves it as it is.
+  Require(bytes <= kMostBytes, "out of memory on {}: {} bytes are needed", context_, bytes);
   Block block;
   block.pool_ = this;
   block.size_class_ = ClassOf(bytes);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
+#include "base/from_chars.h"
 #include "base/function_ref.h"
 #include "base/limits.h"
 
@@ -30,7 +30,7 @@ T ParseDigits(std::string_view text, std::string_view kind) {
   if (digits.ends_with('L')) digits.remove_suffix(1);
   if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
   T value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  const auto [end, error] = FromChars(digits, value);
   if (error != std::errc() || end != digits.data() + digits.size()) {
     Fail("'{}' is {} {}", Excerpt(text),
          error == std::errc::result_out_of_range ? "out of range for" : "not", kind);

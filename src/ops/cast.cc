@@ -1,4 +1,5 @@
 // Conversions between element types.
+#include "base/address_space.h"
 #include "ops/define.h"
 #include "prim/map.h"
 
@@ -40,7 +41,7 @@ struct CommonTypeAttrs {
   }
 };
 
-size_t CountArrays(const CommonTypeAttrs& a) { return a.num_outputs; }
+size_t CountArrays(const CommonTypeAttrs& a) { return CheckedSize(a.num_outputs); }
 
 void InferCommonShapes(const CommonTypeAttrs& /*a*/, ShapeFacts& shapes) {
   for (size_t i = 0; i < shapes.inputs().size(); ++i) {

@@ -93,7 +93,8 @@ double Saturated(double number, DType dtype) {
   return WithType(dtype, [&]<class T>(T /*zero*/) {
     using Limits = std::numeric_limits<T>;
     if constexpr (std::is_integral_v<T>)
-      return std::clamp<double>(std::nearbyint(number), Limits::min(), Limits::max());
+      return std::clamp<double>(std::nearbyint(number), Limits::min(),
+                                static_cast<double>(Limits::max()));
     return number;
   });
 }

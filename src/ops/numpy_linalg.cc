@@ -74,7 +74,7 @@ struct TensorInverseAttrs {
 
 Value LowerTensorInverse(OpBuilder& /*b*/, const TensorInverseAttrs& a, Values in) {
   const std::span<const Dim> shape = in[0].shape();
-  const size_t row_axes = std::min<size_t>(a.ind, shape.size());
+  const size_t row_axes = std::min<uint64_t>(a.ind, shape.size());
   const Value inverse = Cast(Invert(AsSquare(in[0], row_axes)), SolvingType(in[0].dtype()));
   return Reshape(inverse, Joined(Joined({}, shape.subspan(row_axes)), shape.first(row_axes)));
 }

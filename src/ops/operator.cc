@@ -33,7 +33,7 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
   schema.Store(counted);
   if (op.prepare) op.prepare(attrs.get(), bodies_);
   if (op.is_variadic) {
-    const size_t needed =
+    const uint64_t needed =
         op.count_inputs ? op.count_inputs(attrs_.get()) : ParseInteger(counted.at("num_args"));
     // A symbol makes variables for the inputs that have names of their own, or that num_args
     // counts.

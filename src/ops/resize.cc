@@ -1,4 +1,5 @@
 // Layers that give channels-first images another height and width.
+#include "base/address_space.h"
 #include "ops/define.h"
 #include "ops/layers.h"
 #include "ops/spatial.h"
@@ -223,9 +224,7 @@ const OperatorFamily kFamily([] {
   Define<UpSamplingAttrs>("UpSampling", "Enlarges images by a whole factor.")
       .Variadic(
           "data",
-          [](const UpSamplingAttrs& a) {
-            return static_cast<size_t>(a.IsBilinear() ? 2 : a.num_args);
-          },
+          [](const UpSamplingAttrs& a) { return CheckedSize(a.IsBilinear() ? 2 : a.num_args); },
           UpSamplingInput)
       .Shapes(InferUpSampling)
       .Lower(LowerUpSampling);

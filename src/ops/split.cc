@@ -1,5 +1,6 @@
 // Operators that cut an array into parts.
 #include "prim/split.h"
+#include "base/address_space.h"
 
 #include "base/numpy_shapes.h"
 #include "ops/define.h"
@@ -87,7 +88,7 @@ struct SplitAttrs : PartsAttrs {
 
   static size_t CountParts(const SplitAttrs& a) {
     Require(a.sections > 0 || !a.indices.empty(), "either indices or sections must be given");
-    return a.sections > 0 ? a.sections : a.indices.size();
+    return a.sections > 0 ? CheckedSize(a.sections) : a.indices.size();
   }
 };
 
@@ -117,7 +118,7 @@ Define<SplitAttrs> Splitting(const char* name, const char* doc) {
 const OperatorFamily kFamily([] {
   Define<EvenSplitAttrs>("SliceChannel", "Cuts the array into equal parts along an axis.")
       .Aliases({"split"})
-      .NumberedOutputs([](const EvenSplitAttrs& a) { return static_cast<size_t>(a.num_outputs); })
+      .NumberedOutputs([](const EvenSplitAttrs& a) { return CheckedSize(a.num_outputs); })
       .Shapes(InferEvenSplit)
       .Types(kOneTypeThroughout)
       .Lower(LowerEvenSplit);

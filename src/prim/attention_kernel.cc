@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "prim/loops.h"
@@ -106,7 +107,7 @@ void Multiply(int64_t rows, int64_t columns, int64_t depth, Strided a, Matrix b,
 class Scratch {
  public:
   explicit Scratch(std::byte* memory) : memory_(reinterpret_cast<float*>(memory)) {}
-  size_t bytes() const { return used_ * sizeof(float); }
+  size_t bytes() const { return CheckedSize(used_ * sizeof(float)); }
 
   Matrix Take(int64_t rows, int64_t columns) {
     // An odd number of cache lines, so that a column does not fall into a few of the cache's sets.
@@ -401,7 +402,7 @@ Kernel KernelOf(const Form& f, const Signature& signature) {
       }
     });
   };
-  return {run, threads * measure.bytes()};
+  return {run, CheckedSize(threads * measure.bytes())};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "prim/gemm.h"
@@ -101,8 +102,8 @@ class PatchProducts {
 
   template <class Body>
   void ForEachBlock(int64_t begin, int64_t end, Body body) const {
-    const Block patches =
-        HostDevice().pool().Allocate(std::min(block_, end - begin) * width_ * sizeof(T));
+    const Block patches = HostDevice().pool().Allocate(
+        CheckedSize(std::min(block_, end - begin) * width_ * sizeof(T)));
     for (int64_t first = begin; first < end; first += block_) {
       for (int64_t group = 0; group < groups_; ++group) {
         body(first, std::min(block_, end - first), group, reinterpret_cast<T*>(patches.data()));
@@ -185,7 +186,7 @@ Kernel PatchKernel(const Convolution& convolution, const Signature& signature) {
       products.WeightGradient(args.In<T>(0), args.In<T>(1), reinterpret_cast<T*>(args.scratch));
       reorder(args.outputs[0], args.scratch);
     };
-    return {run, products.pieces() * weight_bytes};
+    return {run, CheckedSize(products.pieces() * weight_bytes)};
   }
   const auto method = convolution.role() == Role::kForward ? &PatchProducts<T>::Forward
                                                            : &PatchProducts<T>::InputGradient;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "prim/loops.h"
@@ -102,7 +103,7 @@ class Tiling {
       for (int64_t i = 1; i < pieces; ++i)
         AddWeights(args.outputs[0], args.scratch + (i - 1) * weights_.bytes());
     };
-    return {run, (pieces - 1) * weights_.bytes()};
+    return {run, CheckedSize((pieces - 1) * weights_.bytes())};
   }
 
  private:
@@ -197,8 +198,8 @@ class Tiling {
     const bool sums = role_ == Role::kWeightGradient;
     const Bands& source = role_ == Role::kInputGradient ? output_ : input_;
     const Bands& other = role_ == Role::kInputGradient ? input_ : output_;
-    const Block source_tile = allocate(!is_pointwise_, source.bytes());
-    const Block other_tile = allocate(!is_pointwise_, other.bytes());
+    const Block source_tile = allocate(!is_pointwise_, CheckedSize(source.bytes()));
+    const Block other_tile = allocate(!is_pointwise_, CheckedSize(other.bytes()));
     const Block term = allocate(sums, weights_.bytes());
     const Block scratch = allocate(true, kernel.scratch_bytes);
     for (int64_t tile = begin; tile < end; ++tile) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "prim/ctc_paths.h"
 #include "prim/map.h"
@@ -14,7 +15,7 @@ namespace {
 template <class T>
 std::vector<double> Arrivals(ctc::Paths<T> paths, bool is_reversed) {
   paths.is_reversed = is_reversed;
-  std::vector<double> arrivals((paths.steps + 1) * paths.width);
+  std::vector<double> arrivals(CheckedSize((paths.steps + 1) * paths.width));
   for (int64_t t = 0; t <= paths.steps; ++t) {
     for (int64_t s = 0; s < paths.width; ++s)
       arrivals[t * paths.width + s] = paths.Arrival(arrivals.data(), t, s);

@@ -1,5 +1,6 @@
 #include "prim/entropy.h"
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "prim/divergence.h"
 
@@ -16,7 +17,7 @@ Kernel ThresholdSearch::PortableKernel(const Signature& signature) const {
     });
     ChooseCut(divergences, cuts, args.In<float>(1), bins, args.Out<float>(0), args.Out<float>(1));
   };
-  return {run, cuts * sizeof(double)};
+  return {run, CheckedSize(cuts * sizeof(double))};
 }
 
 std::vector<Value> BestThreshold(Value counts, Value edges, int64_t levels) {

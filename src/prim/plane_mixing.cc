@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/address_space.h"
 #include "prim/simd_targets.h"
 
 // clang-format off
@@ -108,7 +109,7 @@ Kernel MakePlaneMixing(const PlaneMixing& m) {
             for (int64_t i = 0; i < blocks; ++i)
               MixBlock(m, args, strips * i / blocks, strips * (i + 1) / blocks);
           },
-          CeilDiv(strips, blocks) * kLanes * m.inputs * sizeof(float)};
+          CheckedSize(CeilDiv(strips, blocks) * kLanes * m.inputs * sizeof(float))};
 }
 
 }  // namespace sennit::HWY_NAMESPACE

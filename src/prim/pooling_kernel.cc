@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "prim/loops.h"
@@ -126,7 +127,8 @@ void PoolWindows(WindowWalk walk, int64_t channels, int64_t divisor, bool is_alo
       next_image += walk.output_pixels();
     }
     for (size_t i = 0; i < ahead.size(); ++i) {
-      const int64_t stop = std::min((window - begin + 1) * shares[i], std::ssize(ahead[i]));
+      const int64_t stop =
+          std::min<int64_t>((window - begin + 1) * shares[i], std::ssize(ahead[i]));
       for (int64_t at = (window - begin) * shares[i]; at < stop; at += kLine)
         __builtin_prefetch(&ahead[i][at], 0, 2);
     }
@@ -187,7 +189,8 @@ Kernel PlaneKernel(PoolLoop loop, const WindowWalk& walk, int64_t divisor, bool 
   return {[=](const KernelArgs& args) {
     ParallelFor(
         CeilDiv(planes, lanes), GrainFor(all_pixels * lanes), [&](int64_t begin, int64_t end) {
-          const Block memory = HostDevice().pool().Allocate(all_pixels * lanes * element_size);
+          const Block memory =
+              HostDevice().pool().Allocate(CheckedSize(all_pixels * lanes * element_size));
           SmallVector<std::byte*, 3> tiles{memory.data()};
           for (size_t i = 0; i < args.inputs.size(); ++i)
             tiles.push_back(tiles[i] + pixels[i] * lanes * element_size);
@@ -204,8 +207,8 @@ Kernel PlaneKernel(PoolLoop loop, const WindowWalk& walk, int64_t divisor, bool 
             if (all_pixels * lanes * element_size <= kMostPrefetched) {
               const auto part = [&](const std::byte* array, size_t i, int64_t from,
                                     int64_t length) {
-                ahead.push_back(
-                    {array + from * pixels[i] * element_size, length * pixels[i] * element_size});
+                ahead.push_back({array + from * pixels[i] * element_size,
+                                 CheckedSize(length * pixels[i] * element_size)});
               };
               for (size_t i = 0; i < args.inputs.size(); ++i)
                 part(args.inputs[i], i, first + count, std::min(lanes, planes - first - count));

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "prim/loops.h"
@@ -86,7 +87,7 @@ struct Panels {
 
   int64_t count() const { return CeilDiv(strips, panel_strips); }
   int64_t columns() const { return strips * kLanes<T>; }
-  size_t bytes() const { return depth * columns() * sizeof(T); }
+  size_t bytes() const { return CheckedSize(depth * columns() * sizeof(T)); }
   int64_t FirstColumn(int64_t panel) const { return panel * panel_strips * kLanes<T>; }
   int64_t StripsIn(int64_t panel) const {
     return std::min(panel_strips, strips - panel * panel_strips);
@@ -146,7 +147,7 @@ struct Panels {
         kTiles[(height - 1) * kTileStrips + own_strips - 1](
             slice_depth, a + row * depth + k, depth, slice,
             c + row * columns() + FirstColumn(panel), columns(), k > 0,
-            tiles == 1 ? slice : next + std::min(share, last_fetch - next));
+            tiles == 1 ? slice : next + std::min<int64_t>(share, last_fetch - next));
         row += height;
       }
       slice = next;
@@ -437,7 +438,7 @@ Kernel KernelOfType(const RecurrenceSettings& settings, const Signature& signatu
   const Panels<T> panels(forward ? units : gates * units, units, forward ? gates : 1);
   const auto run = forward ? RunAs<Forward, T> : RunAs<Backward, T>;
   return {.run = [=](const KernelArgs& args) { run({settings, panels, args, samples}); },
-          .scratch_bytes = samples * panels.columns() * sizeof(T),
+          .scratch_bytes = CheckedSize(samples * panels.columns() * sizeof(T)),
           .packing = panels.Packing(forward)};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "prim/loops.h"
 #include "prim/map.h"
@@ -110,7 +111,7 @@ Kernel LongRowKernel(fn::Id function, RowReduction reduce, int64_t rows, int64_t
     });
     rest.run({{&results, 1}, args.outputs, args.scratch, args.settings});
   };
-  return {run, rest_bytes + rows * stretches * sizeof(float)};
+  return {run, CheckedSize(rest_bytes + rows * stretches * sizeof(float))};
 }
 
 Kernel ReductionKernel(fn::Id function, DType dtype, const AxisSplit& split) {
@@ -155,7 +156,7 @@ Kernel ReductionKernel(fn::Id function, DType dtype, const AxisSplit& split) {
     fold(args.scratch, args.inputs[0], split.length, pieces);
     fold(args.outputs[0], args.scratch, pieces, 1);
   };
-  return {run, static_cast<size_t>(split.outer * pieces * split.inner * element_size)};
+  return {run, CheckedSize(split.outer * pieces * split.inner * element_size)};
 }
 
 Value Reduce(fn::Id function, Value x, const Axes& axes);

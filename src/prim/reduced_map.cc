@@ -1,5 +1,6 @@
 #include "prim/reduced_map.h"
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 
@@ -42,7 +43,8 @@ class BlockedReduction {
   }
 
   size_t scratch_bytes() const {
-    return partial_bytes_ + std::max(pieces_ * piece_bytes_, rest_.scratch_bytes);
+    return CheckedSize(partial_bytes_ +
+                       std::max<uint64_t>(pieces_ * piece_bytes_, rest_.scratch_bytes));
   }
 
   void operator()(const KernelArgs& args) const {

@@ -1,5 +1,6 @@
 #include "prim/resize.h"
 
+#include "base/address_space.h"
 #include "prim/row_loops.h"
 
 namespace sennit {
@@ -10,7 +11,7 @@ template <class Weight>
 Taps<Weight> TapsFor(const AxisResize& axis, int64_t begin, int64_t count) {
   Taps<Weight> taps{axis.Width(begin, count)};
   taps.first.resize(count);
-  taps.weights.resize(count * taps.width);
+  taps.weights.resize(CheckedSize(count * taps.width));
   for (int64_t i = 0; i < count; ++i)
     taps.first[i] = axis.Fill(begin + i, taps.width, &taps.weights[i * taps.width]);
   return taps;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "prim/map.h"
 #include "prim/random.h"
@@ -126,7 +127,7 @@ Kernel CategoryDraw::PortableKernel(const Signature& signature) const {
         }
       });
     };
-    return {run, rows * groups * sizeof(double)};
+    return {run, CheckedSize(rows * groups * sizeof(double))};
   });
 }
 

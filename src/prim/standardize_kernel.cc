@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/address_space.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "prim/simd_targets.h"
@@ -185,7 +186,7 @@ Kernel KernelOf(const Parts& p) {
                     MergeParts<Pass>(p, args, i / strips, i % strips * kMergedChannels);
                 });
   };
-  return {run, Pass::kResults * p.results() * sizeof(float)};
+  return {run, CheckedSize(Pass::kResults * p.results() * sizeof(float))};
 }
 
 struct Rows {
@@ -278,8 +279,9 @@ Kernel BackwardKernelOf(Rows rows) {
     std::copy_n(sums, rows.length, args.Out<float>(1));
     std::copy_n(sums + rows.length, rows.length, args.Out<float>(2));
   };
-  return {
-      .run = run, .scratch_bytes = parts * 2 * rows.length * sizeof(float), .overwritable = {2}};
+  return {.run = run,
+          .scratch_bytes = CheckedSize(parts * 2 * rows.length * sizeof(float)),
+          .overwritable = {2}};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/address_space.h"
 #include "base/numpy_shapes.h"
 #include "ops/define.h"
 #include "runtime/cached_op.h"
@@ -108,7 +109,7 @@ struct NodeAttrs {
   void CountInputs(const Bodies& bodies) {
     Require(num_args >= std::ssize(bodies), "num_args={} must count the {} subgraphs", num_args,
             bodies.size());
-    num_inputs = static_cast<size_t>(num_args) - bodies.size();
+    num_inputs = CheckedSize(num_args) - bodies.size();
   }
 };
 
@@ -123,7 +124,7 @@ struct LoopAttrs : NodeAttrs {
     s.Required("num_out_data", num_out_data, "How many of the outputs are stacked.").AtLeast(0);
   }
 
-  size_t num_stacks() const { return static_cast<size_t>(num_out_data); }
+  size_t num_stacks() const { return CheckedSize(num_out_data); }
 
   void CheckStates() const {
     Require(num_outputs - num_out_data == std::ssize(states),
@@ -414,7 +415,7 @@ Define<A> DefineWithBodies(const char* name, const char* doc, void (*prepare)(A&
       .Variadic(
           "data", [](const A& a) { return a.num_inputs; },
           [](const A&, size_t i) { return InputSpec(fmt::format("arg{}", i)); })
-      .NamedOutputs([](const A& a) { return static_cast<size_t>(a.num_outputs); },
+      .NamedOutputs([](const A& a) { return CheckedSize(a.num_outputs); },
                     [](const A& a, size_t i) {
                       return a.num_outputs == 1 ? "output" : fmt::format("output{}", i);
                     });

@@ -1,6 +1,7 @@
 // mx.np's operators that write through a mask, or that look at their inputs' values or memory.
 #include <algorithm>
 
+#include "base/address_space.h"
 #include "ops/numpy.h"
 #include "prim/movement.h"
 #include "runtime/driving.h"
@@ -18,7 +19,7 @@ struct MaskAttrs {
 
   // The mask's shape, with a size of 1 for each axis after those that it covers.
   Dims Padded(Dims mask, const Dims& data) const {
-    const auto first = static_cast<size_t>(start_axis);
+    const auto first = CheckedSize(start_axis);
     Require(first + mask.size() <= data.size() &&
                 MayEqual(mask, Dims(data.begin() + first, data.begin() + first + mask.size())),
             "a mask of shape {} does not fit the shape {} at axis {}", mask, data, first);
