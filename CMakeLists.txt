@@ -11,6 +11,11 @@ option(SENNIT_SANITIZE_GRAPHS "Sanitize the code that builds and compiles graphs
 option(SENNIT_BUILD_PYTHON "Build the Python extension" ON)
 option(SENNIT_SMALL "Build only a small libmxnet.so for inference" OFF)
 
+if(EMSCRIPTEN)
+  include(cmake/small_wasm.cmake)
+  return()
+endif()
+
 find_package(Threads REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
 include(cmake/compiler.cmake)

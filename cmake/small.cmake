@@ -13,9 +13,7 @@ foreach(part kernel other)
   target_compile_definitions(${part}_objects PRIVATE SENNIT_SMALL)
   target_compile_options(${part}_objects PRIVATE -ffunction-sections -fdata-sections -Wno-psabi)
   target_link_libraries(${part}_objects PRIVATE sennit_headers sennit_kernel_libraries)
-  target_precompile_headers(${part}_objects PRIVATE <fmt/ranges.h> <algorithm> <atomic> <cmath>
-    <deque> <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span> <unordered_map>
-    <variant> <vector> src/prim/builder.h)
+  target_precompile_headers(${part}_objects PRIVATE ${small_prelude} src/prim/builder.h)
   target_link_libraries(mxnet PRIVATE ${part}_objects)
 endforeach()
 target_link_libraries(mxnet PUBLIC sennit_headers Threads::Threads

@@ -30,8 +30,14 @@ namespace {
 
 constexpr size_t kMostPending = size_t{1} << 18;  // Where the usual limits do not apply.
 
+#ifdef __wasm__  // That build has no threads.
+constexpr const char* kUsualType = "NaiveEngine";
+#else
+constexpr const char* kUsualType = "ThreadedEngine";
+#endif
+
 Engine::Options OptionsFromEnvironment() {
-  const std::string type = EnvironmentText("MXNET_ENGINE_TYPE").value_or("ThreadedEngine");
+  const std::string type = EnvironmentText("MXNET_ENGINE_TYPE").value_or(kUsualType);
   Require(type == "NaiveEngine" || type == "ThreadedEngine" || type == "ThreadedEnginePerDevice",
           "MXNET_ENGINE_TYPE must be NaiveEngine, ThreadedEngine or ThreadedEnginePerDevice, "
           "not '{}'",
