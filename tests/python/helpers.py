@@ -50,6 +50,12 @@ def assert_equal(actual, wanted):
     np.testing.assert_array_equal(actual, wanted)
 
 
+def assert_identical(actual, wanted):
+    """Also in the type."""
+    assert on_host(actual).dtype == on_host(wanted).dtype
+    assert_equal(actual, wanted)
+
+
 def assert_close(actual, wanted, relative=1e-5):
     """Agreement to `relative` of the largest wanted value, since terms may cancel."""
     actual, wanted = on_host(actual), on_host(wanted)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers import assert_close, run_alone, sample
+from helpers import assert_close, assert_identical, run_alone, sample
 from mxnet import autograd, nd, sym
 
 # Long, short and odd rows; columns; whole slices and parts of one; axes that are apart.
@@ -46,7 +46,7 @@ def test_values(shape, axes, name, keeps_values):
 def test_other_types(dtype):
     x = (np.arange(200_000).reshape(400, 500) % 3).astype(dtype)
     [total] = sym.sum(sym.square(sym.var("x")), axis=1).eval(x=nd.array(x, dtype=dtype))
-    np.testing.assert_array_equal(total.asnumpy(), (x * x).sum(1, dtype=dtype), strict=True)
+    assert_identical(total, (x * x).sum(1, dtype=dtype))
 
 
 def test_the_gradient_of_a_bias():

@@ -40,8 +40,10 @@ def test_only_the_request_patches_and_it_replaces_no_name():
 
 def test_the_names_work():
     check("""
-        import collections, inspect, warnings
+        import collections, inspect, sys, warnings
         import mxnet as mx, mxnet.legacy, numpy as np
+        if sys.version_info < (3, 11) or np.__version__.startswith("1."):  # They have their own.
+            warnings.simplefilter("ignore", DeprecationWarning)
         assert isinstance([], collections.Iterable) and isinstance({}, collections.MutableMapping)
         spec = inspect.getargspec(lambda a, b=2, *rest, **more: 0)
         assert spec == (["a", "b"], "rest", "more", (2,)) and spec.keywords == "more"

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from helpers import assert_identical
 from mxnet import nd
 
 TYPES = "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1".split()
@@ -39,7 +40,7 @@ def archive(members, method=zipfile.ZIP_STORED, comment=b""):
 def assert_holds(loaded, wanted):
     assert list(loaded) == list(wanted)
     for name, values in wanted.items():
-        np.testing.assert_array_equal(loaded[name].asnumpy(), values, strict=True)
+        assert_identical(loaded[name], values)
 
 
 def test_a_file_of_mxnet_2(shared_files):
@@ -66,7 +67,7 @@ def test_bfloat16():
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 def test_one_array_is_a_list_of_one(version):
     (loaded,) = nd.load_frombuffer(npy(version=version))
-    np.testing.assert_array_equal(loaded.asnumpy(), VALUES, strict=True)
+    assert_identical(loaded, VALUES)
 
 
 def test_comments_folders_and_empty_archives():
