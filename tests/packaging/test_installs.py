@@ -61,7 +61,7 @@ def test_the_archive_runs_the_demo(tmp_path):
 def test_a_git_url_runs_the_demo(tmp_path):
     user = Environment(tmp_path, sys.executable)
     commit = user.run("git", "-C", ROOT, "rev-parse", "HEAD").strip()
-    user.install(f"sennit @ git+{ROOT.as_uri()}@{commit}")
+    user.install(f"git+{ROOT.as_uri()}@{commit}")
     run_the_demo(user)
 
 
