@@ -107,6 +107,7 @@ def test_constants_that_are_left_to_the_run_have_the_same_values(monkeypatch):
         ("y = Reshape(x, code)", r"no array can have the shape \(-2,\)"),
         ("y = Expand(x, wide)", "no array can have the shape"),
         ("y = Unsqueeze(x, axes)", "at most 32 axes"),
+        ("y = ConstantOfShape(axes)", "at most 32 axes"),
         ("y = Softmax <axis = 0.5> (x)", "axis must be INT, not FLOAT"),
         ('y = MaxPool <kernel_shape = [1, 1], auto_pad = "same"> (x)', "'same' is none of"),
         ("y = MaxPool <kernel_shape = [1, 1], strides = [0, 1]> (x)", "must be positive"),

@@ -81,6 +81,9 @@ class Tensor:
     name: str = ""
     made: Symbol | None = None
 
+    def __post_init__(self) -> None:
+        _possible(self.shape)
+
     @property
     def rank(self) -> int:
         return len(self.shape)
@@ -194,7 +197,7 @@ class Graph:
 
     def model(self, shape: Sequence[Size], like: Tensor) -> Tensor:
         """A value of this shape, for `reshape_like` and its kind. It is never computed."""
-        return self.wrap(self._sizes(shape, [like], as_shape=True), "int64", shape)
+        return self.wrap(self._sizes(_possible(shape), [like], as_shape=True), "int64", shape)
 
     def _sizes(self, sizes: Sequence[Size], holders: list[Tensor], as_shape: bool) -> Symbol:
         def word(leaf: int | str) -> str:
