@@ -55,8 +55,10 @@ onnx: all
 distributed: all data
 	$(BIN)/python -m pytest tests/distributed
 
+# glibc counts the free chunks that it keeps for each thread as in use, and gathers them slowly.
 soak: all
-	PYTHONPATH=tests/python:$$PYTHONPATH $(BIN)/python -m faults.soak $(or $(MINUTES),30)
+	GLIBC_TUNABLES=glibc.malloc.tcache_count=0 PYTHONPATH=tests/python:$$PYTHONPATH \
+		$(BIN)/python -m faults.soak $(or $(MINUTES),30)
 
 depth: all
 	PYTHONPATH=tests/python:$$PYTHONPATH $(BIN)/python -m faults.chains $(ARGS)
