@@ -23,7 +23,8 @@ int MXPredCreate(const char* symbol_json_str, const void* param_bytes, int param
                  PredictorHandle* out);
 
 /* The same, with the outputs of the nodes named in `output_keys` in the place of the model's own.
- */
+ * A key may also name one output in full, as "split0_output1" does. Inputs that these outputs do
+ * not depend on may be given and set, or be left out. */
 int MXPredCreatePartialOut(const char* symbol_json_str, const void* param_bytes, int param_size,
                            int dev_type, int dev_id, uint32_t num_input_nodes,
                            const char** input_keys, const uint32_t* input_shape_indptr,

@@ -47,7 +47,9 @@ class Predictor final : public Object {
   }
 
   std::unique_ptr<Predictor> Reshaped(ByName<Shape> shapes) const {
-    RequireInputs(NumberedSymbol(model_.symbol), shapes);
+    ByName<Shape> added = shapes;
+    std::erase_if(added, [&](const auto& item) { return shapes_.contains(item.first); });
+    RequireInputs(NumberedSymbol(model_.symbol), added);
     shapes.insert(shapes_.begin(), shapes_.end());
     return std::make_unique<Predictor>(model_, std::move(shapes), this);
   }
@@ -150,6 +152,10 @@ class Predictor final : public Object {
         inputs_[name] = weight != nullptr ? *weight : NewInput(name, *shape, types[input.value]);
       bindings.push_back({inputs_[name]});
     }
+    // An input that the chosen outputs do not depend on can still be set.
+    for (const auto& [name, shape] : shapes_) {
+      if (!inputs_.contains(name)) inputs_[name] = NewInput(name, shape, std::nullopt);
+    }
     return bindings;
   }
 
@@ -194,17 +200,25 @@ Model ReadModel(const char* symbol_json_str, const void* bytes, int size, int de
   return model;
 }
 
+// `key` names a node, or one output in full.
+Symbol::Entry FindOutput(const Symbol& internals, const std::string& key) {
+  for (const std::string& name : {key + "_output", key}) {
+    const auto found = std::ranges::find(internals.outputs(), name, &Symbol::Entry::Name);
+    if (found != internals.outputs().end()) return *found;
+  }
+  for (const Symbol::Entry& entry : internals.outputs()) {
+    if (entry.node->name == key)
+      Fail("name one output of the node '{}', such as '{}'", Excerpt(key), Excerpt(entry.Name()));
+  }
+  Fail("the model has no node named '{}'", Excerpt(key));
+}
+
 Symbol SelectOutputs(const Symbol& model, uint32_t count, const char** keys) {
   if (count == 0) return model;
   const Symbol internals = model.Internals();
   std::vector<Symbol::Entry> outputs;
-  for (const char* key : std::span(NotNull(keys, "output_keys"), count)) {
-    const auto found = std::ranges::find(internals.outputs(),
-                                         NotNull(key, "an output key") + std::string("_output"),
-                                         &Symbol::Entry::Name);
-    if (found == internals.outputs().end()) Fail("the model has no node named '{}'", Excerpt(key));
-    outputs.push_back(*found);
-  }
+  for (const char* key : std::span(NotNull(keys, "output_keys"), count))
+    outputs.push_back(FindOutput(internals, NotNull(key, "an output key")));
   return Symbol(std::move(outputs));
 }
 

@@ -101,6 +101,26 @@ static void TestInnerOutput(void) {
   CHECK(MXPredFree(predictor) == 0);
 }
 
+static void TestInputThatTheOutputDoesNotNeed(void) {
+  const char* names[] = {"data", "softmax_label"};
+  const uint32_t starts[] = {0, 2, 3};
+  const uint32_t sizes[] = {2, 3, 2, 1, 3, 1};
+  const char* output_keys[] = {"fc_output"};
+  PredictorHandle predictor = NULL;
+  PredictorHandle single = NULL;
+  float output[2] = {0};
+  CHECK(MXPredCreatePartialOut(kSymbol, params, params_size, 1, 0, 2, names, starts, sizes, 1,
+                               output_keys, &predictor) == 0);
+  CHECK(MXPredSetInput(predictor, "softmax_label", kData[0], 2) == 0);
+  CHECK(MXPredReshape(2, names, starts, sizes + 3, predictor, &single) == 0);
+  CHECK_FAILS(MXPredSetInput(single, "softmax_label", kData[0], 2), "1 elements, not 2");
+  CHECK(MXPredSetInput(single, "data", kData[1], 3) == 0);
+  CHECK(MXPredForward(single) == 0);
+  CHECK(MXPredGetOutput(single, 0, output, 2) == 0);
+  CHECK(output[0] == kScores[1][0] && output[1] == kScores[1][1]);
+  CHECK(MXPredFree(single) == 0 && MXPredFree(predictor) == 0);
+}
+
 static void TestShapeThatDependsOnValues(void) {
   const char symbol[] =
       "{\"nodes\": [{\"op\": \"null\", \"name\": \"data\", \"inputs\": []},"
@@ -166,6 +186,7 @@ int main(void) {
   WriteParams();
   TestPrediction();
   TestInnerOutput();
+  TestInputThatTheOutputDoesNotNeed();
   TestShapeThatDependsOnValues();
   TestOwnTypes();
   TestRefusals();
