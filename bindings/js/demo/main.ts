@@ -47,17 +47,34 @@ function show(state: string, answer: string, detail: string, shares: number[] = 
 }
 
 function showFailure(title: string, error: unknown): void {
+  contextOf("#sample").reset();
   show("failed", title, error instanceof Error ? error.message : String(error));
 }
 
-function drawPicture(bitmap: ImageBitmap): ImageData {
+function asElement(file: File): Promise<HTMLImageElement> {
+  const image = new Image();
+  return new Promise<HTMLImageElement>((resolve, reject) => {
+    image.onload = () => resolve(image);
+    image.onerror = reject;
+    image.src = URL.createObjectURL(file);
+  }).finally(() => URL.revokeObjectURL(image.src));
+}
+
+/** Only an element reads SVG, but it would also take half of a photo for the whole. */
+function decode(file: File): Promise<HTMLImageElement | ImageBitmap> {
+  return (file.type === "image/svg+xml" ? asElement(file) : createImageBitmap(file)).catch(() => {
+    throw new Error(`${file.name} is not a picture that this browser can read.`);
+  });
+}
+
+function drawPicture(image: HTMLImageElement | ImageBitmap): ImageData {
   const context = contextOf("#picture");
-  const scale = Math.min(1, LONGEST_SIDE / Math.max(bitmap.width, bitmap.height));
-  const [width, height] = [Math.ceil(scale * bitmap.width), Math.ceil(scale * bitmap.height)];
+  const scale = Math.min(1, LONGEST_SIDE / Math.max(image.width, image.height));
+  const [width, height] = [Math.ceil(scale * image.width), Math.ceil(scale * image.height)];
   Object.assign(context.canvas, { width, height });
   context.imageSmoothingQuality = "high";
-  context.drawImage(bitmap, 0, 0, width, height);
-  bitmap.close();
+  context.drawImage(image, 0, 0, width, height);
+  if (image instanceof ImageBitmap) image.close();
   return context.getImageData(0, 0, width, height);
 }
 
@@ -90,12 +107,11 @@ async function classify(file: File | undefined): Promise<void> {
   latest = file;
   try {
     const predictor = await model;
-    if (file === undefined) throw new Error("That was no file. Save the picture, and drop that.");
-    const bitmap = await createImageBitmap(file).catch(() => {
-      throw new Error(`${file.name} is not a picture that this browser can read.`);
-    });
+    if (file === undefined)
+      throw new Error("That was no file. Copy the picture itself, or save it and drop that.");
+    const image = await decode(file);
     if (file !== latest) return;
-    const sample = toSample(drawPicture(bitmap));
+    const sample = toSample(drawPicture(image));
     if (sample === undefined) throw new Error("Nothing stands out from the background.");
     const start = performance.now();
     const [scores] = predictor.predict({ data: sample });

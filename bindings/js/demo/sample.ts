@@ -34,12 +34,10 @@ function borderOf({ width, height }: Picture): number[] {
 function contrastOf(picture: Picture): Float32Array {
   const at = (pixel: number, channel: number): number => picture.data[4 * pixel + channel] ?? 0;
   const border = borderOf(picture);
-  const usual = (channel: number): number =>
-    quantile(
-      border.map((pixel) => at(pixel, channel)),
-      0.5,
-    );
-  const isCutOut = usual(3) < 128;
+  const onBorder = (channel: number): number[] => border.map((pixel) => at(pixel, channel));
+  const usual = (channel: number): number => quantile(onBorder(channel), 0.5);
+  // A cut-out that is trimmed to its object leaves little of the border transparent.
+  const isCutOut = quantile(onBorder(3), 0.1) < 128;
   // A cut-out stands against a colour beyond white, so that even a white shirt shows.
   const background = [0, 1, 2].map((channel) => (isCutOut ? 320 : usual(channel)));
   const contrast = Float32Array.from({ length: picture.width * picture.height }, (_, pixel) => {
@@ -51,7 +49,7 @@ function contrastOf(picture: Picture): Float32Array {
     border.map((pixel) => contrast[pixel] ?? 0),
     0.5,
   );
-  const floor = LEAST_CONTRAST + 3 * unevenness;
+  const floor = LEAST_CONTRAST + (isCutOut ? 0 : 3 * unevenness);
   return contrast.map((value) => (value > floor ? value : 0));
 }
 

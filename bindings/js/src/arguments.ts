@@ -1,27 +1,29 @@
 // Checks what JavaScript's conversions would silently turn into something else.
 import { SennitError } from "./errors.js";
+import { kindOf } from "./kinds.js";
 import type { Input, PredictorOptions, Shapes } from "./types.js";
-
-function isRecord(value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return !(Symbol.iterator in value);
-}
 
 function isSize(size: unknown): boolean {
   return typeof size === "number" && Number.isInteger(size) && size >= 0;
 }
 
 export function requireRecord(value: unknown, name: string, example: string): void {
-  if (!isRecord(value)) throw new TypeError(`${name} must be an object such as ${example}`);
+  if (kindOf(value) !== "Object" || Symbol.iterator in (value as object)) {
+    throw new TypeError(`${name} must be an object such as ${example}; found ${kindOf(value)}`);
+  }
+}
+
+function requireShape(shape: unknown, name: string): void {
+  if (!Array.isArray(shape) || ![...shape].every(isSize)) {
+    throw new TypeError(`the shape of '${name}' must be an array of integers, none negative`);
+  }
 }
 
 /** A copy that cannot be changed. */
 export function checkedShapes(shapes: Shapes): Shapes {
   requireRecord(shapes, "the shapes of the inputs", "{ data: [1, 3, 224, 224] }");
   const entries = Object.entries(shapes).map(([name, shape]) => {
-    if (!Array.isArray(shape) || ![...shape].every(isSize)) {
-      throw new TypeError(`the shape of '${name}' must be an array of integers, none negative`);
-    }
+    requireShape(shape, name);
     if (shape.some((size) => size >= 2 ** 32)) {
       throw new SennitError(`the shape [${shape}] of '${name}' is too large for an array`);
     }
@@ -48,7 +50,7 @@ function asFloats(values: ArrayLike<number>, name: string): Float32Array {
   if (typeof values !== "object" || !isSize(values?.length)) {
     throw new TypeError(`the input '${name}' must be a typed array or an array of numbers`);
   }
-  const areIntegers = values instanceof Int32Array || values instanceof Uint32Array;
+  const areIntegers = ["Int32Array", "Uint32Array"].includes(kindOf(values));
   const floats = new Float32Array(values.length);
   for (let i = 0; i < floats.length; i++) {
     const value = values[i];
@@ -65,12 +67,18 @@ function asFloats(values: ArrayLike<number>, name: string): Float32Array {
 
 /** The C API checks the number of the values. */
 export function checkedValues(input: Input, name: string, shape: readonly number[]): Float32Array {
-  if (typeof input !== "object" || input === null || "length" in input) {
-    return asFloats(input, name);
-  }
-  if (!Array.isArray(input.shape)) {
+  if (typeof input !== "object" || input === null) return asFloats(input, name);
+  if (!("shape" in input)) {
+    if ("length" in input) return asFloats(input, name);
     throw new TypeError(`the input '${name}' must be an array, or have 'data' and 'shape'`);
   }
+  // Other libraries' tensors have strides, offsets or layouts, which change what `data` means.
+  for (const key of Object.keys(input)) {
+    if (key !== "data" && key !== "shape") {
+      throw new TypeError(`the input '${name}' may have only 'data' and 'shape', not '${key}'`);
+    }
+  }
+  requireShape(input.shape, name);
   if (String(input.shape) !== String(shape)) {
     throw new SennitError(`the input '${name}' has the shape [${shape}], not [${input.shape}]`);
   }

@@ -1,4 +1,5 @@
 import { SennitError } from "./errors.js";
+import { kindOf } from "./kinds.js";
 import type { Bytes } from "./types.js";
 
 interface FileSystem {
@@ -18,21 +19,37 @@ async function readLocal(location: string | URL): Promise<Uint8Array<ArrayBuffer
   return files.readFile(/^file:/i.test(String(location)) ? new URL(location) : location);
 }
 
-async function download(location: string | URL): Promise<Uint8Array<ArrayBuffer>> {
-  const response = await fetch(location);
+async function download(
+  location: string | URL,
+  signal: AbortSignal | null,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const response = await fetch(location, { signal });
   if (!response.ok) throw new Error(`the server answered with status ${response.status}`);
   return new Uint8Array(await response.arrayBuffer());
 }
 
-/** Fetches a URL or, in Node, reads a path. */
-export async function read(location: string | URL): Promise<Uint8Array<ArrayBuffer>> {
-  if (typeof location !== "string" && !(location instanceof URL)) {
+/** Node's `fetch` says only "fetch failed", and keeps the reason in the cause. */
+function reasonFor(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  return error.cause === undefined ? error.message : `${error.message}: ${reasonFor(error.cause)}`;
+}
+
+export function isLocation(value: unknown): value is string | URL {
+  return typeof value === "string" || kindOf(value) === "URL";
+}
+
+/** Fetches a URL or, in Node, reads a path. `signal` ends a download. */
+export async function read(
+  location: string | URL,
+  signal: AbortSignal | null = null,
+): Promise<Uint8Array<ArrayBuffer>> {
+  if (!isLocation(location)) {
     throw new TypeError("the location of a file must be a string or a URL");
   }
   try {
-    return await (isLocal(location) ? readLocal : download)(location);
+    return await (isLocal(location) ? readLocal(location) : download(location, signal));
   } catch (cause) {
-    const reason = cause instanceof Error ? cause.message : String(cause);
+    const reason = reasonFor(cause);
     throw new SennitError(`cannot read '${String(location).slice(0, 300)}': ${reason}`, { cause });
   }
 }
@@ -42,8 +59,7 @@ export function asBytes(contents: Bytes, name: string): Uint8Array {
   if (ArrayBuffer.isView(contents)) {
     return new Uint8Array(contents.buffer, contents.byteOffset, contents.byteLength);
   }
-  // `instanceof` would refuse the buffers of other frames.
-  if (Object.prototype.toString.call(contents) === "[object ArrayBuffer]") {
+  if (["ArrayBuffer", "SharedArrayBuffer"].includes(kindOf(contents))) {
     return new Uint8Array(contents);
   }
   throw new TypeError(`${name} must be an ArrayBuffer or a view of one`);

@@ -45,8 +45,8 @@ function listOutputs(library: Library, scratch: Scratch, json: number): string[]
 /** A model that is ready to run on inputs of certain shapes. */
 export class Predictor {
   /** The shapes of the inputs, by their names. */
-  readonly inputs: Shapes;
-  /** The names of the outputs, in the order in which {@link predict} returns them. */
+  readonly inputShapes: Shapes;
+  /** The model's outputs, or the option `outputs`, in the order in which {@link predict} gives them. */
   readonly outputNames: readonly string[];
   #native: Native | undefined;
 
@@ -54,10 +54,11 @@ export class Predictor {
     if (native?.library === undefined) {
       throw new TypeError("a Predictor is made by Predictor.load or Predictor.create");
     }
-    this.inputs = inputs;
+    this.inputShapes = inputs;
     this.outputNames = Object.freeze(outputNames);
     this.#native = native;
     unclosed.register(this, native, this);
+    Object.freeze(this);
   }
 
   /**
@@ -72,7 +73,12 @@ export class Predictor {
     options: PredictorOptions,
   ): Promise<Predictor> {
     const { inputs, outputs } = checkedOptions(options);
-    const files = await Promise.all([read(symbol), read(params), withLibrary(() => undefined)]);
+    const downloads = new AbortController();
+    const files = await Promise.all([
+      read(symbol, downloads.signal),
+      read(params, downloads.signal),
+      withLibrary(() => undefined),
+    ]).finally(() => downloads.abort());
     return withLibrary((library) => Predictor.#make(library, files[0], files[1], inputs, outputs));
   }
 
@@ -112,8 +118,7 @@ export class Predictor {
       const handle = library.wordAt(out);
       try {
         if (outputs.length === 0) requireRoomToParse(library, symbol.length);
-        const chosen = outputs.map((node) => `${node}_output`);
-        const names = chosen.length > 0 ? chosen : listOutputs(library, scratch, json);
+        const names = outputs.length > 0 ? outputs : listOutputs(library, scratch, json);
         return new Predictor({ library, handle }, inputs, names);
       } catch (error) {
         library.release("MXPredFree", handle);
@@ -130,20 +135,20 @@ export class Predictor {
   /**
    * Runs the model on the calling thread.
    *
-   * @param inputs The values of each of {@link inputs}.
+   * @param inputs The values of each of {@link inputShapes}.
    * @returns One tensor for each of {@link outputNames}. They are copies, and the caller's to keep.
    */
   predict(inputs: Readonly<Record<string, Input>>): [Tensor, ...Tensor[]] {
     const { library, handle } = this.#open();
     requireRecord(inputs, "the inputs", "{ data: values }");
     for (const name of Object.keys(inputs)) {
-      if (!Object.hasOwn(this.inputs, name)) {
-        const known = Object.keys(this.inputs).join(", ");
+      if (!Object.hasOwn(this.inputShapes, name)) {
+        const known = Object.keys(this.inputShapes).join(", ");
         throw new SennitError(`there is no input '${name}'; the predictor has: ${known}`);
       }
     }
-    const given = Object.entries(this.inputs).map(([name, shape]) => {
-      const input = inputs[name];
+    const given = Object.entries(this.inputShapes).map(([name, shape]) => {
+      const input = Object.hasOwn(inputs, name) ? inputs[name] : undefined;
       if (input === undefined) throw new SennitError(`the input '${name}' is missing`);
       return { name, values: checkedValues(input, name, shape) };
     });
@@ -167,7 +172,7 @@ export class Predictor {
     return library.withScratch((scratch) => {
       const out = scratch.room(4);
       library.call("MXPredReshape", ...shapeArguments(scratch, changed), handle, out);
-      const shapes = Object.freeze({ ...this.inputs, ...changed });
+      const shapes = Object.freeze({ ...this.inputShapes, ...changed });
       return new Predictor({ library, handle: library.wordAt(out) }, shapes, this.outputNames);
     });
   }

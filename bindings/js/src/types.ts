@@ -1,5 +1,5 @@
 /** The contents of a file. */
-export type Bytes = ArrayBuffer | ArrayBufferView;
+export type Bytes = ArrayBufferLike | ArrayBufferView;
 
 /** Values in row-major order, with the sizes of their axes. */
 export interface Tensor {
@@ -16,6 +16,9 @@ export type Shapes = Readonly<Record<string, readonly number[]>>;
 export interface PredictorOptions {
   /** Every input that is not among the parameters, except for labels. */
   inputs: Shapes;
-  /** The names of nodes whose results are wanted in the place of the model's own outputs. */
+  /**
+   * What is wanted in the place of the model's own outputs: the names of nodes, such as "dense0",
+   * or of single outputs, such as "split0_output1".
+   */
   outputs?: readonly string[] | undefined;
 }

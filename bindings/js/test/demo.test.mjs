@@ -31,6 +31,13 @@ test("the model knows an object on any background about as well as in its data",
   }
 });
 
+test("a cut-out may cover most of the border", () => {
+  const isSolid = (pixel) => pixel % 28 < 14 || pixel < 14 * 28;
+  const solid = Array.from({ length: 28 * 28 }, (_, pixel) => Number(isSolid(pixel)));
+  const data = solid.flatMap((share) => [20, 90, 40, 255 * share]);
+  assert.deepEqual([...toSample({ data, width: 28, height: 28 })], solid);
+});
+
 test("the page, in Chromium", { timeout: 600_000 }, async (t) => {
   const folder = await mkdtemp(join(tmpdir(), "sennit-pictures-"));
   t.after(() => rm(folder, { recursive: true }));
@@ -85,6 +92,42 @@ test("the page, in Chromium", { timeout: 600_000 }, async (t) => {
     const blank = stage(0, { ...SCENES.light, ink: SCENES.light.back });
     assert.match((await drop(await saved("blank.png", asPng(blank)))).detail, /Nothing stands out/);
     assert.match((await drop(await saved("a.txt", "text"))).detail, /a.txt is not a picture/);
+    const whole = asPng(stage(0, SCENES.light));
+    const half = whole.subarray(0, whole.length >> 1);
+    assert.match((await drop(await saved("half.png", half))).detail, /half.png is not a picture/);
+    const dot = asPng({ data: Uint8Array.of(9, 9, 9, 255), width: 1, height: 1 });
+    assert.match((await drop(await saved("dot.png", dot))).detail, /Nothing stands out/);
+    const showsSample = () =>
+      document
+        .querySelector("#sample")
+        .getContext("2d")
+        .getImageData(0, 0, 28, 28)
+        .data.some(Boolean);
+    assert.equal(await page.evaluate(showsSample), false);
+  });
+
+  await t.test("classifies a drawing", async () => {
+    const svg = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 30 30">
+      <path d="M10 1h10l1 28h-4l-2-20-2 20h-4z" fill="navy"/></svg>`;
+    assert.equal((await drop(await saved("trousers.svg", svg))).answer, "Trousers");
+  });
+
+  await t.test("classifies a pasted photo, which is large and lies on its side", async () => {
+    const paste = async (png) => {
+      const bitmap = await createImageBitmap(new Blob([Uint8Array.from(png)]));
+      const context = new OffscreenCanvas(3000, 4000).getContext("2d");
+      context.setTransform(0, -1, 1, 0, 0, 4000);
+      context.drawImage(bitmap, 0, 0, 4000, 3000);
+      const jpeg = await context.canvas.convertToBlob({ type: "image/jpeg" });
+      const turnRight =
+        "\xff\xe1\0\x22Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+      const exif = Uint8Array.from(turnRight, (letter) => letter.charCodeAt(0));
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File([jpeg.slice(0, 2), exif, jpeg.slice(2)], "boot.jpg"));
+      document.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+    };
+    const png = [...asPng(stage(0, SCENES.light))];
+    assert.equal((await afterwards(() => page.evaluate(paste, png))).answer, "Ankle boot");
   });
 
   await t.test("classifies a chosen file", async () => {

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -17,14 +19,20 @@ const assertWorks = (predictor) =>
 test("the module comes from where init says, and a failure is not remembered", async () => {
   await assert.rejects(init("absent.wasm"), refusal(/cannot read 'absent.wasm'.*ENOENT/));
   await assert.rejects(init(Uint8Array.of(1, 2, 3)), refusal(/cannot start/));
-  await init(import.meta.resolve("sennit/sennit.wasm"));
+  await assert.rejects(init(Buffer.from("\0asm\x01\0\0\0")), refusal(/not sennit.wasm/));
+  for (const wrong of [null, 7, Promise.resolve("a.wasm")])
+    await assert.rejects(init(wrong), TypeError);
+  const url = import.meta.resolve("sennit/sennit.wasm");
+  const make = () => Predictor.create(symbol, params, options).then(assertWorks);
+  await Promise.all([init(url), make(), init(new URL(url)), make()]);
   await init();
   await assert.rejects(init("other.wasm"), refusal(/already loaded/));
 });
 
 test("it takes values in any kind of array", async () => {
   using predictor = await Predictor.create(symbol, params, options);
-  assert.deepEqual(predictor.inputs, { data: [1, 3] });
+  assert.deepEqual(predictor.inputShapes, { data: [1, 3] });
+  assert.throws(() => Object.assign(predictor, { inputShapes: { data: [2, 3] } }), TypeError);
   assert.deepEqual(predictor.outputNames, ["active_output"]);
   for (const data of [
     [1, 1, 2],
@@ -52,7 +60,29 @@ test("it takes files as paths, URLs, buffers and views", async (t) => {
   const padded = Uint8Array.of(7, ...params, 7).buffer;
   assertWorks(await Predictor.create(symbol, new DataView(padded, 1, params.length), options));
   assertWorks(await Predictor.create(Buffer.from(symbol), padded.slice(1, -1), options));
+  const shared = new SharedArrayBuffer(params.length);
+  new Uint8Array(shared).set(params);
+  assertWorks(await Predictor.create(symbol, shared, options));
   await assert.rejects(Predictor.load(paths[0], "absent", options), refusal(/'absent'.*ENOENT/));
+});
+
+test("a failed download says why, and ends the other one", { timeout: 120_000 }, async (t) => {
+  const endless = Promise.withResolvers();
+  const server = createServer(async ({ url, socket }, response) => {
+    if (url === "/endless") return endless.resolve({ ended: once(response, "close") });
+    if (url === "/symbol") return response.end(symbol);
+    await endless.promise;
+    if (url === "/absent") return response.writeHead(404).end();
+    socket.end(url === "/cut" ? "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n1" : "");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const load = (...paths) => Predictor.load(...paths.map((path) => origin + path), options);
+  await assert.rejects(load("/absent", "/endless"), refusal(/absent': .*status 404/));
+  await (await endless.promise).ended;
+  await assert.rejects(load("/symbol", "/cut"), refusal(/cut': terminated: ./));
+  await assert.rejects(load("/symbol", "/dropped"), refusal(/dropped': fetch failed: ./));
 });
 
 test("it has several inputs and outputs, with any names", async () => {
@@ -67,11 +97,25 @@ test("it has several inputs and outputs, with any names", async () => {
 });
 
 test("it gives the results of inner nodes", async () => {
-  const outputs = ["dense", "active"];
+  const outputs = ["dense", "active_output"];
   using predictor = await Predictor.create(symbol, params, { ...options, outputs });
-  assert.deepEqual(predictor.outputNames, ["dense_output", "active_output"]);
+  assert.deepEqual(predictor.outputNames, outputs);
   const results = predictor.predict({ data: [1, 1, 2] });
   assert.deepEqual(results, [tensor([1, 2], 19, -1), tensor([1, 2], 19, 0)]);
+});
+
+test("it gives one of a node's outputs, and takes inputs that this does not need", async () => {
+  const split = ["split", "halves", [0], { num_outputs: "2", axis: "0" }];
+  const model = symbolOf(["data", "shift", split, ["broadcast_add", "sum", [2, 1]]]);
+  const choose = (...outputs) =>
+    Predictor.create(model, NO_PARAMS, { inputs: { data: [2], shift: [1] }, outputs });
+  using predictor = await choose("halves_output1");
+  assert.deepEqual(predictor.predict({ data: [4, 5], shift: [9] }), [tensor([1], 5)]);
+  using longer = predictor.reshape({ data: [4], shift: [2] });
+  assert.deepEqual(longer.predict({ data: [4, 5, 6, 7], shift: [9, 9] }), [tensor([2], 6, 7)]);
+  assert.throws(() => longer.predict({ data: [4, 5, 6, 7], shift: [9] }), refusal(/'shift' has 2/));
+  assert.throws(() => predictor.reshape({ absent: [1] }), refusal(/no input named 'absent'/));
+  await assert.rejects(choose("halves"), refusal(/such as 'halves_output0'/));
 });
 
 test("an output's shape may depend on values", async () => {
@@ -86,6 +130,7 @@ test("a reshaped predictor and its origin are independent", async () => {
   using second = first.reshape({ data: [2, 3] });
   assertWorks(first);
   assert.throws(() => first.reshape({ data: [2, 4] }), refusal(/dense/));
+  assert.throws(() => first.reshape(Promise.resolve({ data: [2, 3] })), TypeError);
   first.close();
   const results = second.predict({ data: [1, 1, 2, -1, 0, 0] });
   assert.deepEqual(results, [tensor([2, 2], 19, 0, 9, 1)]);
@@ -112,6 +157,11 @@ test("bad inputs are refused, and leave the predictor usable", async () => {
     [{ data: [] }, refusal(/'data' has 3 elements, not 0/)],
     [{ data: tensor([3, 1], 1, 2, 3) }, refusal(/shape \[1,3\], not \[3,1\]/)],
     [{ data: Int32Array.of(1, 2, 2 ** 24 + 1) }, refusal(/cannot hold the integer 16777217/)],
+    [{ data: runInNewContext("Uint32Array.of(1, 2, 2 ** 24 + 1)") }, refusal(/cannot hold/)],
+    [{ data: { ...tensor([1, 3], 1, 2, 3), stride: [3, -1] } }, /^TypeError: .*not 'stride'/],
+    [{ data: Object.assign([1, 2, 3], { shape: [3, 1] }) }, TypeError],
+    [{ data: tensor(["1,3"], 1, 2, 3) }, TypeError],
+    [Promise.resolve({ data: [1, 2, 3] }), /^TypeError: .*found Promise/],
     [{ data: [[1], [2], [3]] }, TypeError],
     [{ data: new Array(3) }, TypeError],
     [{ data: BigInt64Array.of(1n, 2n, 3n) }, TypeError],

@@ -23,6 +23,6 @@ predictor.predict({ data: [[1, 2, 3]] });
 // @ts-expect-error: values have a name
 predictor.predict(new Float32Array(3));
 // @ts-expect-error: shapes change by `reshape`
-predictor.inputs.data = [2, 3];
+predictor.inputShapes.data = [2, 3];
 // @ts-expect-error: the constructor is private
 new Predictor();
