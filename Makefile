@@ -15,7 +15,8 @@ TUNED := $(abspath $(VENV)-tuned)
 CONFIGURE := $(BIN)/cmake -S . -G Ninja -DCMAKE_MAKE_PROGRAM=$(BIN)/ninja \
 	-DPython_EXECUTABLE=$(BIN)/python
 CTEST := $(BIN)/ctest -j $(JOBS) --output-on-failure --no-tests=error
-CPP_FILES = $(shell find $(wildcard src backends include python/native tests/cpp examples) \
+CPP_FILES = $(shell find $(wildcard src backends include python/native tests/cpp tests/fuzz \
+	bench bindings examples) \
 	-name '*.cc' -o -name '*.h' -o -name '*.c')
 # The sanitizers of GCC 12 and 13 can crash under the address randomization of newer kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
