@@ -221,8 +221,11 @@ LINES += [(1, 3, 700), (2, 900, 24), (5, 40, 3), (1, 5000, 2)]
 @pytest.mark.parametrize("shape", LINES, ids=str)
 def test_reductions(shape, dtype):
     def reduce(x):
-        names = ["sum", "mean", "max", "min", "argmax", "argmin"]
-        return [getattr(nd, name)(x, axis=1) for name in names]
+        values = [getattr(nd, name)(x, axis=1) for name in ("sum", "mean", "max", "min")]
+        if dtype == "float16" and shape[1] > 2048:  # Too long for positions in that type.
+            positions = [each(x.as_np_ndarray(), 1) for each in (mx.np.argmax, mx.np.argmin)]
+            return values + [each.as_nd_ndarray() for each in positions]
+        return [*values, nd.argmax(x, axis=1), nd.argmin(x, axis=1)]
 
     x = normal(*shape, dtype=dtype)
     check(reduce, x)
