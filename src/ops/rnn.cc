@@ -177,10 +177,9 @@ std::vector<Value> LowerRnn(OpBuilder& b, const RnnAttrs& a, Values in) {
   const int64_t steps = data.dim(0).value();
   Require(steps >= 1, "the data need at least one step");
   // A projection is written out step by step, for each cell.
-  constexpr int64_t kMostOverCells = 16 * kMaxUnrolledSteps;
-  Require(!a.projection_size || steps <= kMostOverCells / a.Cells(),
+  Require(!a.projection_size || steps <= kMaxUnrolledSteps / a.Cells(),
           "{} steps of {} cells with a projection are over the limit of {} in all", steps,
-          a.Cells(), kMostOverCells);
+          a.Cells(), kMaxUnrolledSteps);
   const Dim batch = data.dim(1).value();
   const std::vector<Value> rows =
       RunLayers(b, a, in, Reshape(data, {batch * steps, data.dim(2)}), steps,

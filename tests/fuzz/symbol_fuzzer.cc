@@ -224,7 +224,7 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const char* first, size_t first_size
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  ResetWatchdog();
+  ResetWatchdog(120);  // With sanitizers, kMaxUnrolledSteps of an RNN take much of that.
   FeedSymbol({data, size});
   return 0;
 }

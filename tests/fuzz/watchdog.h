@@ -9,10 +9,10 @@
 
 namespace sennit::fuzz {
 
-// Aborts unless it is called again within some seconds of processor time.
-inline void ResetWatchdog() {
+// Aborts unless it is called again within so much processor time.
+inline void ResetWatchdog(int seconds) {
   std::signal(SIGPROF, [](int /*signal*/) { Expect(false, "a small input takes little time"); });
-  const itimerval limit{.it_value = {.tv_sec = 5}};
+  const itimerval limit{.it_value = {.tv_sec = seconds}};
   setitimer(ITIMER_PROF, &limit, nullptr);
 }
 

@@ -101,7 +101,7 @@ def node_count():
 
 
 def unrolled_steps():
-    cells = {"state_size": 2, "projection_size": 1, "num_layers": 4096, "mode": "lstm"}
+    cells = {"state_size": 2, "projection_size": 1, "num_layers": 2, "mode": "lstm"}
     for shapes, op, settings in [
         (["(1000000000,)", "(2,)"], "_npi_polyval", {}),
         (["(1000000000,)"], "_npi_diff", {"n": 10**8}),
