@@ -20,6 +20,7 @@ struct WriteWatch::Versions : Var {
 WriteWatch::WriteWatch(std::span<const NDArray> arrays) {
   std::unordered_map<Device*, std::vector<NDArray>> groups;
   for (const NDArray& array : arrays) groups[&array.device()].push_back(ValuesOf(array));
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): the tasks are independent.
   for (const auto& [device, group] : groups) {
     const auto versions = by_device_[device] = std::make_shared<Versions>();
     Access access{.device = device, .writes = {versions.get()}};

@@ -13,8 +13,10 @@ namespace sennit {
 
 template <class T>
 std::from_chars_result FromChars(std::string_view text, T& value) {
-  if constexpr (requires { std::from_chars(text.data(), text.data(), value); }) {
-    return std::from_chars(text.data(), text.data() + text.size(), value);
+  const char* first = text.data();
+  [[maybe_unused]] const char* last = first + text.size();
+  if constexpr (requires { std::from_chars(first, last, value); }) {
+    return std::from_chars(first, last, value);
   } else {
     static_assert(std::is_same_v<T, double>);
     // strtod would also take blanks, a plus sign and hexadecimal digits.
@@ -23,8 +25,8 @@ std::from_chars_result FromChars(std::string_view text, T& value) {
     char* end = nullptr;
     errno = 0;
     const double parsed = std::strtod(number.c_str(), &end);
-    if (end == number.c_str()) return {text.data(), std::errc::invalid_argument};
-    const char* rest = text.data() + (end - number.c_str());
+    if (end == number.c_str()) return {first, std::errc::invalid_argument};
+    const char* rest = first + (end - number.c_str());
     if (errno == ERANGE && (parsed == 0 || std::isinf(parsed)))
       return {rest, std::errc::result_out_of_range};
     value = parsed;
