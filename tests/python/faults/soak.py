@@ -234,11 +234,21 @@ def excess(now, before):
     ]
 
 
+def settle_interned_strings():
+    """CPython's table of them grows once, by about 1 MB, when enough have come and gone.
+
+    pathlib interns a few in each round, so that would otherwise happen after thousands of rounds.
+    """
+    for number in range(300_000):
+        sys.intern(f"passing {number}")
+
+
 def soak(seconds):
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     start, done, first = time.monotonic(), collections.Counter(), None
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(3) as lasting_threads:
         jobs = Jobs(folder)
+        settle_interned_strings()
         while done["rounds"] <= WARM_ROUNDS or time.monotonic() - start < seconds:
             faulthandler.dump_traceback_later(PATIENCE_SECONDS, exit=True)
             done += run_round(jobs, lasting_threads)
