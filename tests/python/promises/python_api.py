@@ -70,7 +70,9 @@ def offered_names(module):
 
 
 def spelled(default):
-    """As an expression that is the same with every Python and NumPy."""
+    """As an expression that is the same with every Python and NumPy, and for every user."""
+    if type(default) is str and default.startswith(mx.base.data_dir()):
+        return repr("$MXNET_HOME" + default.removeprefix(mx.base.data_dir()))
     if type(default) in PLAIN:
         return repr(default)
     if type(default) is list:
