@@ -4,7 +4,6 @@
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
 #include "base/environment.h"
-#include "base/environment_switch.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "widened_kernel.h"

@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "base/environment.h"
-#include "base/environment_switch.h"
 #include "cuda/check.h"
 #include "gpu/determinism.h"
 

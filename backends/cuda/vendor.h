@@ -14,7 +14,7 @@
 #include "gpu/gpu.h"
 #include "gpu/provider.h"
 #include "gpu/scratch.h"
-#include "prim/narrow_access.h"
+#include "prim/primitive.h"
 #include "prim/product.h"
 
 namespace sennit::cuda {

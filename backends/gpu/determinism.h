@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/environment_switch.h"
+#include "base/environment.h"
 
 namespace sennit::gpu {
 

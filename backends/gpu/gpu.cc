@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/environment.h"
-#include "base/environment_switch.h"
 #include "base/error.h"
 #include "gpu/graphs.h"
 #include "gpu/pinned.h"

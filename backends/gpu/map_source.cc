@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "base/environment_switch.h"
+#include "base/environment.h"
 #include "gpu/host_compiler.h"
 #include "gpu/map_program.h"
 

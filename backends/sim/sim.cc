@@ -8,7 +8,6 @@
 #include <sstream>
 
 #include "base/environment.h"
-#include "base/environment_switch.h"
 #include "gpu/gpu.h"
 #include "gpu/provider.h"
 #include "prim/convolution.h"

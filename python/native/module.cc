@@ -7,7 +7,6 @@
 
 #include "base/limits.h"
 #include "base/numpy_shapes.h"
-#include "base/single_thread.h"
 #include "base/thread_pool.h"
 #include "engine/engine.h"
 #include "interpreter.h"

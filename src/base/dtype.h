@@ -39,9 +39,12 @@ constexpr size_t SizeOf(DType dtype) {
   return kSizes[static_cast<int>(dtype)];
 }
 
+constexpr bool IsShortFloat(DType dtype) {
+  return dtype == DType::kFloat16 || dtype == DType::kBFloat16;
+}
+
 constexpr bool IsFloat(DType dtype) {
-  return dtype == DType::kFloat32 || dtype == DType::kFloat64 || dtype == DType::kFloat16 ||
-         dtype == DType::kBFloat16;
+  return dtype == DType::kFloat32 || dtype == DType::kFloat64 || IsShortFloat(dtype);
 }
 
 // Kernels do arithmetic in four types only; narrower ones are widened to one of these.

@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "base/environment_switch.h"
 #include "base/error.h"
 
 namespace sennit {

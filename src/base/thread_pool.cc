@@ -15,7 +15,6 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/os_process.h"
-#include "base/single_thread.h"
 
 namespace sennit {
 namespace {

@@ -13,6 +13,11 @@ int NumThreads();
 
 bool InParallelRegion();
 
+// For a process that shares the cores with others of its kind: from now on every parallel region
+// runs on its caller alone. `NumThreads` keeps its value, because kernels that were planned
+// earlier, perhaps before a fork, divide their work by it.
+void StopUsingThreadPool();
+
 // Calls body(0) ... body(count - 1), on whichever threads come free, and rethrows the first
 // error. A nested region, or one that finds the pool busy, runs on its caller alone.
 void ParallelPieces(int64_t count, FunctionRef<void(int64_t)> body);

@@ -1,8 +1,9 @@
 #include "c_api/handles.h"
-#include "base/os_process.h"
 
 #include <mutex>
 #include <unordered_map>
+
+#include "base/os_process.h"
 
 namespace sennit::c_api {
 namespace {

@@ -3,7 +3,6 @@
 #include "compile/rewrite.h"
 #include "prim/map.h"
 #include "prim/movement.h"
-#include "prim/narrow_access.h"
 #include "prim/product.h"
 
 namespace sennit {

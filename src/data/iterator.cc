@@ -1,10 +1,11 @@
 #include "data/iterator.h"
-#include "base/os_process.h"
 
 #include <algorithm>
 #include <cstring>
 #include <deque>
 #include <thread>
+
+#include "base/os_process.h"
 
 namespace sennit {
 namespace {

@@ -8,7 +8,6 @@
 #include <unordered_map>
 
 #include "base/environment.h"
-#include "base/environment_switch.h"
 #include "base/error.h"
 #include "base/os_process.h"
 #include "device/observer.h"

@@ -2,7 +2,6 @@
 // trailing separators.
 #pragma once
 
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -10,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/from_chars.h"
 #include "io/files.h"
 
 namespace sennit {
@@ -48,9 +48,8 @@ template <class T>
 std::optional<T> NumberInField(std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   T value{};
-  const char* const begin = field.data();
-  const auto [end, error] = std::from_chars(begin, begin + field.size(), value);
-  if (error == std::errc() && end == begin + field.size()) return value;
+  const auto [end, error] = FromChars(field, value);
+  if (error == std::errc() && end == field.data() + field.size()) return value;
   if constexpr (std::is_integral_v<T>) {
     constexpr double kLeastInexact = 0x1p53;
     const auto number = NumberInField<double>(field);

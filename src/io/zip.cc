@@ -105,6 +105,7 @@ ZipMember ReadEntry(ByteReader& entries, const ByteReader& file) {
   });
 }
 
+// The small build reads archives and has no zlib, whose checksum this is.
 // Table n holds the remainder of each byte with n zero bytes behind it.
 constexpr auto kCrcTables = [] {
   constexpr uint32_t kPolynomial = 0xEDB88320;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/environment_switch.h"
+#include "base/environment.h"
 #include "distributed/collectives.h"
 #include "distributed/job.h"
 #include "engine/pacing.h"

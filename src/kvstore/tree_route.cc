@@ -9,7 +9,6 @@
 #include <ranges>
 
 #include "base/environment.h"
-#include "base/environment_switch.h"
 #include "kvstore/route.h"
 #include "kvstore/trees.h"
 #include "ops/attributes.h"

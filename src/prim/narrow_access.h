@@ -5,8 +5,6 @@
 
 namespace sennit {
 
-inline bool IsShortFloat(DType dtype) { return IsFloat(dtype) && ComputeType(dtype) != dtype; }
-
 // Only the compiler makes these, after differentiation, and where a device takes them whole.
 // Inputs that are 16-bit floats are widened as they are read, and the outputs have `dtypes`.
 class NarrowAccess final : public Primitive {

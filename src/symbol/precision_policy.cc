@@ -161,8 +161,7 @@ InputCasts CastsToAgree(const Operation& operation) {
 }
 
 PrecisionPolicy::PrecisionPolicy(DType low, const PrecisionLists& lists) : low_(low) {
-  Require(low == DType::kFloat16 || low == DType::kBFloat16,
-          "mixed precision needs float16 or bfloat16, not {}", low);
+  Require(IsShortFloat(low), "mixed precision needs float16 or bfloat16, not {}", low);
   for (const std::string& name : lists.low) fixed_.emplace(&GetOperator(name), low);
   for (const std::string& name : lists.float32) fixed_.emplace(&GetOperator(name), DType::kFloat32);
   for (const PrecisionCondition& condition : lists.conditional) {

@@ -6,7 +6,6 @@
 #include "base/dim.h"
 #include "base/dtype.h"
 #include "base/environment.h"
-#include "base/environment_switch.h"
 #include "base/partial_shape.h"
 #include "base/shape.h"
 #include "base/small_vector.h"
