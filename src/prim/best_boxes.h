@@ -10,7 +10,7 @@ namespace sennit {
 // survivor overlaps by more than the threshold. Too few are repeated in turn. There must be a box.
 Value FirstSurvivors(Value corners, double threshold, int64_t count);
 
-class LimitedSuppression final : public Primitive {
+class LimitedSuppression final : public FlatPrimitive {
  public:
   LimitedSuppression(double threshold, int64_t count) : threshold_(threshold), count_(count) {}
 
@@ -18,9 +18,6 @@ class LimitedSuppression final : public Primitive {
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
 
  private:

@@ -8,7 +8,7 @@
 namespace sennit {
 
 // Takes a number of faults, as one int64, and hands it on if it is 0.
-class FaultCheck final : public Primitive {
+class FaultCheck final : public FlatPrimitive {
  public:
   explicit FaultCheck(Error error) : error_(std::move(error)) {}
 
@@ -16,9 +16,6 @@ class FaultCheck final : public Primitive {
 
   std::string Describe() const override { return fmt::format("check {}", error_.what()); }
   std::vector<Type> Infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
 
  private:

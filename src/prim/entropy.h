@@ -5,7 +5,7 @@
 
 namespace sennit {
 
-class ThresholdSearch final : public Primitive {
+class ThresholdSearch final : public FlatPrimitive {
  public:
   explicit ThresholdSearch(int64_t levels) : levels_(levels) {}
   int64_t levels() const { return levels_; }
@@ -14,9 +14,6 @@ class ThresholdSearch final : public Primitive {
   std::string Describe() const override { return fmt::format("best threshold {}", levels_); }
   std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override {
     return {{DType::kFloat32, {1}}, {DType::kFloat32, {1}}};
-  }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
   }
   double Cost(const Signature& signature) const override {
     return std::pow(static_cast<double>(signature.inputs[0].size()), 2);

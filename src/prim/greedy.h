@@ -16,7 +16,7 @@ Value Survivors(Value corners, Value groups, Value is_candidate, OverlapLimit li
 // Gives the int64 partners of the rows and of the columns, with -1 for none.
 std::vector<Value> GreedyPairs(Value scores, double threshold, int64_t max_pairs);
 
-class Suppression final : public Primitive {
+class Suppression final : public FlatPrimitive {
  public:
   explicit Suppression(OverlapLimit limit) : limit_(limit) {}
 
@@ -24,16 +24,13 @@ class Suppression final : public Primitive {
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override { return {inputs[2]}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
 
  private:
   OverlapLimit limit_;
 };
 
-class Pairing final : public Primitive {
+class Pairing final : public FlatPrimitive {
  public:
   Pairing(double threshold, int64_t max_pairs) : threshold_(threshold), max_pairs_(max_pairs) {}
 
@@ -42,9 +39,6 @@ class Pairing final : public Primitive {
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
 
  private:

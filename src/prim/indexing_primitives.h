@@ -10,7 +10,7 @@ namespace sennit {
 [[noreturn]] void FailPosition(int64_t index, int64_t length);
 
 // start + i * step, in float64 for a floating-point type. Integers only count.
-class Counting final : public Primitive {
+class Counting final : public FlatPrimitive {
  public:
   explicit Counting(Type type, double start = 0, double step = 1)
       : type_(std::move(type)), start_(start), step_(step) {}
@@ -19,9 +19,6 @@ class Counting final : public Primitive {
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {type_}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
 
  private:
@@ -30,16 +27,13 @@ class Counting final : public Primitive {
   double step_;
 };
 
-class Flattening final : public Primitive {
+class Flattening final : public FlatPrimitive {
  public:
   explicit Flattening(Dims sizes) : sizes_(std::move(sizes)) {}
   const Dims& sizes() const { return sizes_; }
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
 
  private:

@@ -7,16 +7,13 @@
 namespace sennit {
 
 // Of two int64 arrays of one shape.
-class IntegerMap final : public Primitive {
+class IntegerMap final : public FlatPrimitive {
  public:
   explicit IntegerMap(IntegerFunction function) : function_(function) {}
   IntegerFunction function() const { return function_; }
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override { return {inputs[0]}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
 
  private:

@@ -27,7 +27,7 @@ struct IntegerTail {
 
 // Takes data of int8 or uint8, weights of int8, and then the values of its tail in their order.
 // Where a backend does not take it whole, it becomes a product of floats.
-class IntegerProduct final : public Primitive {
+class IntegerProduct final : public FlatPrimitive {
  public:
   enum Input : uint8_t { kData, kWeights, kScale, kBias, kStep, kResidual };
 
@@ -44,9 +44,6 @@ class IntegerProduct final : public Primitive {
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Value Decompose(Builder& b, Values inputs) const override;
   std::optional<size_t> WeightInput() const override { return kWeights; }
   double Cost(const Signature& signature) const override { return product_->Cost(signature) / 2; }

@@ -30,15 +30,12 @@ class GradientOverride final : public Primitive {
   bool is_derivative_;
 };
 
-class Failing final : public Primitive {
+class Failing final : public FlatPrimitive {
  public:
   Failing(Type type, std::string message) : type_(std::move(type)), message_(std::move(message)) {}
 
   std::string Describe() const override { return fmt::format("fail {} {}", type_, message_); }
   std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {type_}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& /*signature*/) const override {
     return {[message = message_](const KernelArgs& /*args*/) { throw Error(message); }};
   }

@@ -44,11 +44,8 @@ class Flip final : public Primitive {
 };
 
 // Of a uint8 image with three channels. It takes the turns last, if there are any.
-class ColorPass : public Primitive {
+class ColorPass : public FlatPrimitive {
  public:
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   double Cost(const Signature& signature) const override;
 };
 

@@ -61,6 +61,14 @@ class Primitive : public std::enable_shared_from_this<Primitive> {
   Value ZerosIfEmpty(Builder& b, Values inputs) const;
 };
 
+// One whose gradient is 0 everywhere, as for a search, a count or a random draw.
+class FlatPrimitive : public Primitive {
+ public:
+  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const final {
+    return {};
+  }
+};
+
 // The permutation that undoes `order`.
 Axes Inverse(const Axes& order);
 

@@ -7,7 +7,7 @@
 namespace sennit {
 
 // Makes float32 or float64 values.
-class RandomDraw final : public Primitive {
+class RandomDraw final : public FlatPrimitive {
  public:
   enum class Distribution : uint8_t { kUniform, kNormal };  // On [0, 1); standard.
 
@@ -18,9 +18,6 @@ class RandomDraw final : public Primitive {
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {type_}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
   double Cost(const Signature& signature) const override { return 16 * Primitive::Cost(signature); }
 

@@ -32,7 +32,7 @@ class Reduction final : public Primitive {
   Axes axes_;
 };
 
-class ExtremeSearch final : public Primitive {
+class ExtremeSearch final : public FlatPrimitive {
  public:
   ExtremeSearch(size_t axis, bool greatest) : axis_(axis), greatest_(greatest) {}
   size_t axis() const { return axis_; }
@@ -40,9 +40,6 @@ class ExtremeSearch final : public Primitive {
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
 
   Kernel PortableKernel(const Signature& signature) const override;
 

@@ -28,12 +28,9 @@ Value DrawCategories(Value weights, const Dim& count);
 std::vector<Value> DrawDistinctZipfian(Builder& b, int64_t range, const Dim& rows, int64_t count);
 
 // Its first input is the uniform draws.
-class Sampling : public Primitive {
+class Sampling : public FlatPrimitive {
  public:
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const final {
-    return {};
-  }
   double Cost(const Signature& signature) const final;
 };
 

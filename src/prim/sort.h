@@ -5,16 +5,13 @@
 
 namespace sennit {
 
-class Sorting final : public Primitive {
+class Sorting final : public FlatPrimitive {
  public:
   Sorting(Dim count, bool ascending) : count_(std::move(count)), ascending_(ascending) {}
   bool ascending() const { return ascending_; }
 
   std::string Describe() const override;
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   double Cost(const Signature& signature) const override;
   Kernel PortableKernel(const Signature& signature) const override;
 
@@ -23,13 +20,10 @@ class Sorting final : public Primitive {
   bool ascending_;
 };
 
-class SortedSearch final : public Primitive {
+class SortedSearch final : public FlatPrimitive {
  public:
   std::string Describe() const override { return "count_up_to"; }
   std::vector<Type> Infer(std::span<const Type> inputs) const override;
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
   Kernel PortableKernel(const Signature& signature) const override;
 };
 

@@ -18,12 +18,9 @@ struct UserSource {
 };
 
 // Its inputs are the arrays among the arguments, which it may also write. It has no outputs.
-struct UserKernel final : Primitive {
+struct UserKernel final : FlatPrimitive {
   std::string Describe() const override { return fmt::format("the kernel '{}'", name); }
   std::vector<Type> Infer(std::span<const Type> /*inputs*/) const override { return {}; }
-  Value Gradient(Builder& /*b*/, const GradientArgs& /*args*/, size_t /*input*/) const override {
-    return {};
-  }
 
   // Throws unless the kernel's parameters, which have these sizes, fit the arguments.
   void RequireParameters(std::span<const size_t> sizes) const {
