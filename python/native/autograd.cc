@@ -56,7 +56,7 @@ nb::list RecordFunction(const nb::list& inputs, const nb::list& outputs, nb::obj
                         bool is_loss) {
   std::vector<TapeEntry> entries;
   for (const Tensor& input : Collected(inputs, "each input"))
-    entries.push_back(input.entry.is_live() ? input.entry : TapeEntry{});
+    entries.push_back(input.entry.IfLive());
   std::shared_ptr<TapeNode> node;
   if (std::ranges::any_of(entries, &TapeEntry::is_live))
     node = std::make_shared<FunctionNode>(std::move(entries), outputs.size(), std::move(pull),

@@ -122,7 +122,7 @@ Tensor Stack(std::span<const Tensor> rows, const ArraySpec& whole, Context conte
   std::vector<TapeEntry> entries;
   for (const Tensor& row : rows) {
     if (row.array) row.array.CopyTo(Row(stack.array, entries.size(), row_shape));
-    entries.push_back(row.entry.is_live() ? row.entry : TapeEntry{});
+    entries.push_back(row.entry.IfLive());
   }
   stack.is_recorded = CurrentModes().recording;
   if (stack.is_recorded && std::ranges::any_of(entries, &TapeEntry::is_live))

@@ -61,7 +61,7 @@ std::vector<Tensor> Monitor::Before(const Symbol::Node& node, TensorRefs inputs)
     }
     if (spec.is_state) continue;
     tapped.push_back(i);
-    entries.push_back(input.entry.is_live() ? input.entry : TapeEntry{});
+    entries.push_back(input.entry.IfLive());
     arrays.push_back(input.array);
   }
   if (shows_gradients && CurrentModes().recording &&

@@ -11,12 +11,6 @@
 
 namespace sennit {
 
-std::vector<Tensor*> RefsTo(std::span<Tensor> tensors) {
-  std::vector<Tensor*> refs;
-  for (Tensor& tensor : tensors) refs.push_back(&tensor);
-  return refs;
-}
-
 NDArray NewArray(Storage storage, const ArraySpec& spec, Context context) {
   return storage == Storage::kDense ? NDArray(spec.shape, spec.dtype, context)
                                     : SparseZeros(storage, spec.shape, spec.dtype, context);

@@ -19,8 +19,6 @@ inline bool InvolvesSparse(TensorRefs tensors) {
   });
 }
 
-std::vector<Tensor*> RefsTo(std::span<Tensor> tensors);
-
 // An array whose values are undefined, or for a sparse one 0.
 NDArray NewArray(Storage storage, const ArraySpec& spec, Context context);
 // NDArray::CopyTo, between any storages.

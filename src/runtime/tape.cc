@@ -52,8 +52,7 @@ class ProgramNode final : public TapeNode {
     std::ranges::copy_if(cotangents, std::back_inserter(operands),
                          [](const Tensor& t) { return static_cast<bool>(t.array); });
     if (is_spent_) operands.push_back({slab_});
-    std::vector<Tensor*> operand_refs;
-    for (Tensor& operand : operands) operand_refs.push_back(&operand);
+    const std::vector<Tensor*> operand_refs = RefsTo(operands);
     std::vector<Tensor*> gradient_refs;
     for (const size_t input : backward.inputs) {
       gradients[input].array = targets[input];
@@ -223,6 +222,12 @@ Modes& CurrentModes() {
   return modes;
 }
 
+std::vector<Tensor*> RefsTo(std::span<Tensor> tensors) {
+  std::vector<Tensor*> refs;
+  for (Tensor& tensor : tensors) refs.push_back(&tensor);
+  return refs;
+}
+
 bool TapeEntry::is_live() const {
   const Leaf* leaf = LeafOf(*this);
   return leaf != nullptr ? leaf->request != GradReq::kNull : node && !node->is_released();
@@ -261,8 +266,7 @@ void RequireWritable(const Tensor& tensor) {
   const std::shared_ptr<const TapeNode> reader = tensor.reader.lock();
   Require(!tensor.entry.is_live() && (!reader || reader->is_released()),
           "an array that autograd has recorded cannot be changed in place (by +=, x[:] = or out=) "
-          "while "
-          "recording; make a new array instead");
+          "while recording; make a new array instead");
 }
 
 Tensors RunProgram(const Program& program, TensorRefs inputs, TensorRefs targets,

@@ -40,6 +40,8 @@ struct TapeEntry {
 
   // Whether a gradient would go anywhere. An array whose history has been released is a constant.
   bool is_live() const;
+  // What a new step keeps of this input: the entry if it is live, and else an empty one.
+  TapeEntry IfLive() const { return is_live() ? *this : TapeEntry{}; }
 };
 
 struct Tensor {
@@ -53,6 +55,7 @@ struct Tensor {
 };
 using Tensors = SmallVector<Tensor, 1>;
 using TensorRefs = std::span<Tensor* const>;
+std::vector<Tensor*> RefsTo(std::span<Tensor> tensors);
 
 class TapeNode : public std::enable_shared_from_this<TapeNode> {
  public:
