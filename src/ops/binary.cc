@@ -133,12 +133,20 @@ struct AllCloseAttrs {
   }
 };
 
+// |x - y| as float64. That type could not tell neighbouring 64-bit integers apart.
+Value Distance(Value x, Value y) {
+  if (IsFloat(x.dtype())) return Call<fn::Abs>(Cast(x, DType::kFloat64) - Cast(y, DType::kFloat64));
+  const Value high = Cast(Call<fn::Maximum>(x, y), DType::kUInt64);
+  return Cast(high - Cast(Call<fn::Minimum>(x, y), DType::kUInt64), DType::kFloat64);
+}
+
 Value LowerAllClose(OpBuilder& /*b*/, const AllCloseAttrs& a, Values in) {
   const Value x = Cast(in[0], DType::kFloat64);
   const Value y = Cast(in[1], DType::kFloat64);
   // An infinity is close only to itself. y - y makes its tolerance NaN.
   const Value tolerance = a.atol + a.rtol * Call<fn::Abs>(y) + (y - y);
-  Value close = Call<fn::Equal>(x, y) + Call<fn::LessEqual>(Call<fn::Abs>(x - y), tolerance);
+  Value close = Cast(Call<fn::Equal>(in[0], in[1]), DType::kFloat64) +
+                Call<fn::LessEqual>(Distance(in[0], in[1]), tolerance);
   if (a.equal_nan) close = close + Call<fn::NotEqual>(x, x) * Call<fn::NotEqual>(y, y);
   const Value misses = Sum(Reshape(Call<fn::Equal>(close, 0), {Product(x.shape())}), {0});
   return Reshape(Cast(Call<fn::Equal>(misses, 0), DType::kUInt8), {});
