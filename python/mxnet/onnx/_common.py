@@ -43,6 +43,12 @@ def refuse_unless(condition: object, reason: str) -> None:
         raise UnsupportedError(reason)
 
 
+def normal_axis(axis: int, rank: int) -> int:
+    """Counted from the start."""
+    refuse_unless(-rank <= axis < rank, f"the axis {axis} is out of range for {rank} axes")
+    return axis % rank
+
+
 def refuse_all(action: str, faults: Sequence[str]) -> None:
     refuse_unless(
         not faults, "\n  ".join([f"cannot {action} {len(faults)} of the nodes:", *faults])

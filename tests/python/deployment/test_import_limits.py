@@ -120,3 +120,56 @@ def test_a_malformed_node_is_named(nodes, message):
     model = model_of(f"{IMAGE} {{ {nodes} }}", functions=functions(1, ""), **weights)
     with pytest.raises(mx.MXNetError, match=message):
         mx.onnx.import_model(model)
+
+
+@pytest.mark.parametrize("axis", [3, -4, 8])
+@pytest.mark.parametrize(
+    "node",
+    [
+        "ArgMax <axis = {}> (x)",
+        "Compress <axis = {}> (x, flags)",
+        "Concat <axis = {}> (x, x)",
+        "CumSum(x, axis)",
+        "DequantizeLinear <axis = {}> (bytes, scales)",
+        "Flatten <axis = {}> (x)",
+        "Gather <axis = {}> (x, zeros)",
+        "GatherElements <axis = {}> (x, zeros)",
+        "Hardmax <axis = {}> (x)",
+        "LayerNormalization <axis = {}> (x, scales)",
+        "LogSoftmax <axis = {}> (x)",
+        "LpNormalization <axis = {}> (x)",
+        "OneHot <axis = {}> (zeros, one, scales)",
+        "Pad(x, pads, , axes)",
+        "ReduceMean(x, axes)",
+        "ReduceSum(x, axes)",
+        "Resize <axes = [{}]> (x, , , ones)",
+        "ScatterElements <axis = {}> (x, zeros, x)",
+        "Slice(x, ones, ones, axes)",
+        "Softmax <axis = {}> (x)",
+        "Split <axis = {}, num_outputs = 1> (x)",
+        "Squeeze(x, axes)",
+        "Unsqueeze(x, axes)",
+    ],
+)
+def test_an_axis_out_of_range_is_refused(node, axis):
+    weights = constants(
+        axis=axis,
+        axes=[axis],
+        one=1,
+        ones=[1],
+        pads=[1, 1],
+        zeros=[[0, 0]],
+        flags=[True],
+        bytes=np.int8([[1, 2]]),
+        scales=np.float32([1, 2]),
+    )
+    model = model_of(f"(float[1, 2] x) => (float y) {{ y = {node.format(axis)} }}", 18, **weights)
+    with pytest.raises(mx.MXNetError, match=f"axis {axis} is out of range"):
+        mx.onnx.import_model(model)
+
+
+@pytest.mark.parametrize("lengths", [[1, 1], [3, 3]])
+def test_the_parts_of_a_split_must_fill_the_axis(lengths):
+    model = model_of("(float[4] x) => (float y) { y, z = Split(x, n) }", **constants(n=lengths))
+    with pytest.raises(mx.MXNetError, match="of 4 positions"):
+        mx.onnx.import_model(model)

@@ -45,7 +45,7 @@ def transpose(x: Tensor, order: Sequence[int]) -> Tensor:
 
 def move_axis(x: Tensor, source: int, target: int) -> Tensor:
     order = list(range(x.rank))
-    order.insert(target % x.rank, order.pop(source))
+    order.insert(x.axis(target), order.pop(source))
     return transpose(x, order)
 
 
@@ -81,6 +81,7 @@ def size_value(graph: Graph, size: Size) -> Tensor:
 
 
 def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:
+    axis = parts[0].axis(axis)
     parts = [part for part in parts if part.shape[axis] != 0] or parts[:1]
     is_fixed = all(part.is_fixed for part in parts)
     if is_fixed and parts[0].graph.folds([sum(part.known().size for part in parts)], *parts):
@@ -104,7 +105,7 @@ def from_start(indices: Tensor, size: Size) -> Tensor:
 
 def take(x: Tensor, indices: Tensor, axis: int) -> Tensor:
     """An index that is out of range fails the run."""
-    axis %= x.rank
+    axis = x.axis(axis)
     size, shape = x.shape[axis], (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
     if indices.is_fixed and not indices.has_sizes:
         if x.graph.folds(shape, x):
@@ -118,7 +119,7 @@ def take(x: Tensor, indices: Tensor, axis: int) -> Tensor:
 
 def section(x: Tensor, axis: int, start: Size, count: Size, step: int = 1) -> Tensor:
     """`count` positions along an axis, all of which exist."""
-    axis %= x.rank
+    axis = x.axis(axis)
     shape = with_size(x.shape, axis, count)
     if (start, count, step) == (0, x.shape[axis], 1):
         return x
@@ -177,7 +178,7 @@ def pad(
 
 def reduce(op: str, x: Tensor, axes: Sequence[int], keepdims: bool = True) -> Tensor:
     """`op` is sum, mean, prod, max or min."""
-    axes = sorted({axis % x.rank for axis in axes})
+    axes = sorted({x.axis(axis) for axis in axes})
     kept = x.then(op, axis=tuple(axes), keepdims=True) if axes else x
     return kept if keepdims else reshape(kept, [n for i, n in enumerate(x.shape) if i not in axes])
 

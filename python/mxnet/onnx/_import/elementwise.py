@@ -33,7 +33,7 @@ def _unary_rule(op: str) -> Rule:
 def _binary_rule(op: str) -> Rule:
     def rule(g: Graph, a: Tensor, b: Tensor, broadcast: int = 0, axis: int | None = None) -> Tensor:
         if broadcast and axis is not None:  # Before opset 7, b could start at any axis.
-            b = reshape(b, b.shape + (1,) * (a.rank - axis % a.rank - b.rank))
+            b = reshape(b, b.shape + (1,) * (a.rank - a.axis(axis) - b.rank))
         return apply(op, a, b)
 
     return rule
@@ -139,7 +139,7 @@ def _dropout(
 
 def _softmax_rule(along: Callable[[Tensor, int], Tensor]) -> Rule:
     def rule(g: Graph, x: Tensor, axis: int) -> Tensor:
-        axis, rows = axis % x.rank, x
+        axis, rows = x.axis(axis), x
         if g.opset < 13:  # All axes from that one on were taken together.
             rows = reshape(x, (*x.shape[:axis], math.prod(x.shape[axis:])))
         return reshape(cast(along(rows, axis), x.dtype), x.shape)
@@ -202,7 +202,7 @@ def _reduction_rule(kind: str) -> Rule:
         g: Graph, x: Tensor, axes: Any = None, *, keepdims: int, noop_with_empty_axes: int = 0
     ) -> Tensor:
         named = numbers(axes) or ([] if noop_with_empty_axes else range(x.rank))
-        named = [axis % x.rank for axis in named]
+        named = [x.axis(axis) for axis in named]
         if kind == "Prod" and x.has_sizes:
             kept = g.constant(np.prod(x.known(), tuple(named), keepdims=True), x.dtype)
         else:
@@ -219,7 +219,7 @@ for _name in _REDUCTIONS:
 
 def _search_rule(op: str) -> Rule:
     def rule(g: Graph, x: Tensor, axis: int, keepdims: int, select_last_index: int = 0) -> Tensor:
-        axis %= x.rank
+        axis = x.axis(axis)
         searched = x.then("reverse", axis=axis) if select_last_index else x
         found = searched.then(op, axis=axis, keepdims=True)
         if select_last_index:
@@ -235,7 +235,7 @@ imports("ArgMin")(_search_rule("_npi_argmin"))
 
 @imports("CumSum")
 def _running_sum(g: Graph, x: Tensor, along: Tensor, exclusive: int, reverse: int) -> Tensor:
-    axis = number(along) % x.rank
+    axis = x.axis(number(along))
     x = x.then("reverse", axis=axis) if reverse else x
     if exclusive:
         x = algebra.pad(x, [(1, -1) if each == axis else (0, 0) for each in range(x.rank)])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import Dim
-from .._common import Shape, is_float
+from .._common import Shape, is_float, normal_axis
 from . import algebra
 from .algebra import along, apply, cast, from_start, iota, reshape, section, where
 from .rules import imports
@@ -18,7 +18,7 @@ imports("Gather")(lambda g, x, indices, axis: algebra.take(x, indices, axis))
 def _element_coordinates(x: Tensor, indices: Tensor, axis: int) -> Tensor:
     """For each index, its own coordinates with itself in the place of `axis`. These come first."""
     own = [along(iota(x.graph, size), i, x.rank) for i, size in enumerate(indices.shape)]
-    own[axis] = cast(indices, "int64")
+    own[x.axis(axis)] = cast(indices, "int64")
     return algebra.stack([algebra.expand(each, indices.shape) for each in own], 0)
 
 
@@ -82,7 +82,8 @@ def _scatter_rows(
 @imports("OneHot")
 def _one_hot(g: Graph, indices: Tensor, depth: Tensor, values: Tensor, axis: int) -> Tensor:
     length = number(cast(depth, "int64") if is_float(depth.dtype) and depth.is_fixed else depth)
-    axis, length = axis % (indices.rank + 1), int(length) if isinstance(length, float) else length
+    length = int(length) if isinstance(length, float) else length
+    axis = normal_axis(axis, indices.rank + 1)
     marked = algebra.stack([from_start(indices, length)], axis)
     is_on = apply("Equal", marked, along(iota(g, length), axis, marked.rank))
     return where(is_on, section(values, 0, 1, 1), section(values, 0, 0, 1))
@@ -112,7 +113,7 @@ def _nonzero(g: Graph, x: Tensor) -> Tensor:
 
 @imports("Compress")
 def _compress(g: Graph, x: Tensor, condition: Tensor, axis: int | None = None) -> Tensor:
-    x, axis = (reshape(x, [math.prod(x.shape)]), 0) if axis is None else (x, axis % x.rank)
+    x, axis = (reshape(x, [math.prod(x.shape)]), 0) if axis is None else (x, x.axis(axis))
     return algebra.masked_rows(section(x, axis, 0, condition.shape[0]), condition, axis)
 
 

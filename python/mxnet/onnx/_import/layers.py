@@ -145,7 +145,7 @@ def _layer_norm(
     epsilon: float,
     stash_type: int,
 ) -> list[Tensor]:
-    axis %= x.rank
+    axis = x.axis(axis)
     kept, width = x.shape[:axis], math.prod(x.shape[axis:])
     rows = reshape(x, (*kept, width))
     gamma, beta = (

@@ -18,9 +18,7 @@ def _per_slice(factor: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
     if block_size:
         spread = factor.then("repeat", repeats=block_size, axis=axis)
         return algebra.section(spread, axis, 0, x.shape[axis])
-    return (
-        algebra.along(factor, axis % x.rank, x.rank) if factor.shape not in ((), (1,)) else factor
-    )
+    return algebra.along(factor, x.axis(axis), x.rank) if factor.shape not in ((), (1,)) else factor
 
 
 @imports("QuantizeLinear")

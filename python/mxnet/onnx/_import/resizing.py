@@ -161,7 +161,7 @@ def _resize(
 ) -> Tensor:
     method = _Method(**settings)
     roi, scales, sizes = (None, *inputs, None) if g.opset < 11 else (*inputs, None, None, None)[:3]
-    named = [axis % x.rank for axis in axes or range(x.rank)]
+    named = [x.axis(axis) for axis in axes or range(x.rank)]
     old = [x.shape[axis] for axis in named]
     if sizes and sizes.shape != (0,):
         new, factors = numbers(sizes), None

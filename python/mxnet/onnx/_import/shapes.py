@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import Dim
-from .._common import Size, broadcast_shape, is_static, refuse_unless
+from .._common import Size, broadcast_shape, is_static, normal_axis, refuse_unless
 from . import algebra
 from .algebra import apply, cast, reshape, section, transpose
 from .rules import imports
@@ -119,6 +119,7 @@ def _reshape(g: Graph, x: Tensor, shape: Any, allowzero: int = 0) -> Tensor:
 
 @imports("Flatten")
 def _flatten(g: Graph, x: Tensor, axis: int) -> Tensor:
+    axis = axis if axis in (0, x.rank) else x.axis(axis)
     return reshape(x, (math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
 
 
@@ -126,14 +127,14 @@ def _flatten(g: Graph, x: Tensor, axis: int) -> Tensor:
 def _squeeze(g: Graph, x: Tensor, axes: Any = None) -> Tensor:
     if axes is None:
         return reshape(x, [size for size in fixed(x.shape, "its rank") if size != 1])
-    gone = {axis % x.rank for axis in np.ravel(numbers(axes))}
+    gone = {x.axis(axis) for axis in np.ravel(numbers(axes))}
     return reshape(x, [size for axis, size in enumerate(x.shape) if axis not in gone])
 
 
 @imports("Unsqueeze")
 def _unsqueeze(g: Graph, x: Tensor, axes: Any) -> Tensor:
     added, shape = np.ravel(numbers(axes)).tolist(), list(x.shape)
-    for axis in sorted(axis % (x.rank + len(added)) for axis in added):
+    for axis in sorted(normal_axis(axis, x.rank + len(added)) for axis in added):
         shape.insert(axis, 1)
     return reshape(x, shape)
 
@@ -155,11 +156,13 @@ def _tile(g: Graph, x: Tensor, repeats: Tensor) -> Tensor:
 def _split(
     g: Graph, x: Tensor, split: Any = None, axis: int = 0, num_outputs: int | None = None
 ) -> list[Tensor]:
-    size, parts = x.shape[axis], num_outputs or g.num_outputs
+    size, parts = x.shape[x.axis(axis)], num_outputs or g.num_outputs
     refuse_unless(parts >= g.num_outputs, f"num_outputs={parts} is not its number of outputs")
     longest = size // parts if num_outputs is None else (size + parts - 1) // parts
     last = size - longest * (parts - 1)
     lengths = numbers(split) or [longest if i < parts - 1 else last for i in range(g.num_outputs)]
+    if numbers(split) and is_static([size, *lengths]):
+        refuse_unless(sum(lengths) == size, f"its parts have {sum(lengths)} of {size} positions")
     lengths = lengths[: g.num_outputs]
     starts = itertools.accumulate(lengths, initial=0)
     return [section(x, axis, *cut) for cut in zip(starts, lengths, strict=False)]
@@ -192,11 +195,12 @@ def _slice(
 ) -> Tensor:
     length = starts.shape[0] if isinstance(starts, Tensor) else len(starts)
     refuse_unless(length <= x.rank, f"it has {length} starts for {x.rank} axes")
-    axes, steps = numbers(axes) or range(length), numbers(steps) or [1] * length
+    axes = [x.axis(axis) for axis in numbers(axes) or range(length)]
+    steps = numbers(steps) or [1] * length
     is_computed = any(isinstance(each, Tensor) and each.array is None for each in (starts, ends))
     if is_computed and set(steps) == {1}:
         for i, axis in enumerate(axes):
-            x = _between(x, axis % x.rank, section(starts, 0, i, 1), section(ends, 0, i, 1))
+            x = _between(x, axis, section(starts, 0, i, 1), section(ends, 0, i, 1))
         return x
     starts, ends = numbers(starts), numbers(ends)
     for axis, start, end, step in zip(axes, starts, ends, fixed(steps, "the step"), strict=True):
@@ -215,7 +219,7 @@ def _pad(
     widths, margins = numbers(pads), [(0, 0)] * x.rank
     named = numbers(axes) or range(x.rank)
     for i, axis in enumerate(named):
-        margins[axis] = widths[i], widths[len(named) + i]
+        margins[x.axis(axis)] = widths[i], widths[len(named) + i]
     return algebra.pad(x, margins, mode, float(number(value) or 0))
 
 

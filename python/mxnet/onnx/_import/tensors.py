@@ -24,6 +24,7 @@ from .._common import (
     UnsupportedError,
     evaluate,
     is_static,
+    normal_axis,
     refuse_unless,
     type_name,
 )
@@ -87,6 +88,10 @@ class Tensor:
     @property
     def rank(self) -> int:
         return len(self.shape)
+
+    def axis(self, axis: int) -> int:
+        """Counted from the start. It must exist."""
+        return normal_axis(axis, self.rank)
 
     @property
     def is_fixed(self) -> bool:
