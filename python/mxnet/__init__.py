@@ -68,6 +68,7 @@ from . import numpy_extension as npx
 from . import random as rnd
 from . import symbol as sym
 from . import visualization as viz
+from ._feed_forward import FeedForward as _FeedForward
 from .attribute import AttrScope
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
@@ -168,6 +169,7 @@ def __getattr__(name: str) -> object:
 
 
 vars(autograd).update(NDArray=nd.NDArray, Symbol=sym.Symbol)  # Their modules import autograd.
+vars(model).update(FeedForward=_FeedForward)
 _install_check.warn_about_apache_mxnet()
 _job.refuse_server_roles()
 _atexit.register(_core.shut_down)

@@ -38,6 +38,8 @@ class FeedForward:
     has `epoch_size` batches if that is given. Deprecated: use `mx.mod.Module`.
     """
 
+    __module__ = "mxnet.model"
+
     def __init__(
         self,
         symbol: Any,

@@ -15,7 +15,7 @@ from .context import cpu
 from .kvstore.base import IN_PROCESS_STORES, Transfer
 from .ndarray import NDArray
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The package adds it, since it needs `module`, which needs this file.
     from ._feed_forward import FeedForward as FeedForward
 
 Params = dict[str, NDArray]
@@ -34,14 +34,6 @@ class BatchEndParam(NamedTuple):
     nbatch: int
     eval_metric: Any
     locals: Any
-
-
-def __getattr__(name: str) -> Any:
-    if name != "FeedForward":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ._feed_forward import FeedForward  # It needs `module`, which needs this file.
-
-    return FeedForward
 
 
 def _checkpoint_file(prefix: FilePath, epoch: int, extension: str = "params") -> str:
