@@ -93,3 +93,15 @@ def test_an_array_made_from_a_number_has_no_axes():
 def test_debug_str():
     lines = sym.tile(sym.var("x"), (2,), name="y").debug_str().split()
     assert {"output[0]=y(0)", "Variable:x", "Op:tile,", "arg[0]=x(0)", "reps=(2,)"} <= set(lines)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_allclose_tells_large_integers_apart(dtype):
+    def is_close(a, b, atol):
+        a, b = (nd.array(np.array([each], dtype), dtype=dtype) for each in (a, b))
+        return bool(nd.contrib.allclose(a, b, rtol=0, atol=atol).asscalar())
+
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    assert is_close(high, high, 0) and is_close(high - 1, high, 1) and is_close(high, high - 1, 1)
+    assert not is_close(high - 1, high, 0)
+    assert not is_close(low, high, 2**62) and not is_close(high, low, 2**62)
