@@ -100,11 +100,12 @@ struct DiffAttrs {
   }
 };
 
-Value LowerDiff(OpBuilder& /*b*/, const DiffAttrs& a, Values in) {
+Value LowerDiff(OpBuilder& b, const DiffAttrs& a, Values in) {
   Value x = in[0];
   const size_t axis = NormalizeAxis(a.axis, x.rank());
   if (a.n > 1 && a.n >= x.shape()[axis].value()) return SectionOf(x, axis, {0, 0});
   Require(a.n <= kMaxUnrolledSteps, "n={} is over the limit of {}", a.n, kMaxUnrolledSteps);
+  if (b.only_shapes && a.n > 1) return SectionOf(x, axis, {0, x.shape()[axis] - a.n});
   for (int64_t i = 0; i < a.n; ++i) x = Differences(x, axis);
   return x;
 }
@@ -146,7 +147,7 @@ Value LowerPolynomial(OpBuilder& b, NoAttrs /*a*/, Values in) {
           kMaxUnrolledSteps);
   const Dims each = WithoutAxes(p.shape(), {0});
   Value sum = Full(b, {x.dtype(), BroadcastShapes(x.shape(), each)}, 0);
-  if (terms > 0) {
+  if (terms > 0 && !b.only_shapes) {
     for (const Value coefficient : Split(p, 0, Dims(terms, 1)))
       sum = sum * x + Reshape(coefficient, each);
   }

@@ -39,6 +39,9 @@ Operation::Operation(const Operator& op, const Attributes& attributes, size_t nu
     // counts.
     const size_t most_missing = op.variadic_input || op.counts_its_inputs ? kMaxMadeInputs : 0;
     Require(needed > 0 || op.drive, "at least one input is needed");
+    Require(most_missing == 0 || needed <= num_inputs + most_missing,
+            "{} of its {} inputs are missing, over the limit of {}", needed - num_inputs, needed,
+            most_missing);
     Require(needed >= num_inputs && needed - num_inputs <= most_missing,
             "with these settings it takes {} inputs, not {}", needed, num_inputs);
     for (size_t i = 0; i < needed; ++i) {
@@ -81,6 +84,7 @@ void Operation::InferOutputsByLowering(ShapeFacts& shapes) const {
   TypeFacts types(*this, std::vector<PartialType>(inputs_.size()),
                   std::vector<PartialType>(num_outputs_));
   OpBuilder b;
+  b.only_shapes = true;
   if (inputs_.empty()) b.inferred_shape = shapes.output().Complete();
   std::vector<Value> inputs;
   for (size_t i = 0; i < inputs_.size(); ++i) {

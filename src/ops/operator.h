@@ -26,6 +26,9 @@ using Bodies = std::vector<std::shared_ptr<const Symbol>>;
 class OpBuilder : public Builder {
  public:
   bool training = false;
+  // Whether only the outputs' shapes will be read. A lowering that writes out many steps skips
+  // them then, so that a small file cannot keep shape inference busy.
+  bool only_shapes = false;
   // In a graph, a size of 0 in an operator's settings is open. In an eager call it is 0.
   bool sizes_may_be_open = true;
   // What inference found for an operator without inputs, whose settings may leave sizes open.

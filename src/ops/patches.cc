@@ -136,6 +136,10 @@ Value LowerCorrelation(OpBuilder& b, const CorrelationAttrs& a, Values in) {
   const int64_t count = (2 * reach + 1) * (2 * reach + 1);
   Require(count <= kMaxUnrolledSteps, "{} displacements are over the limit of {}", count,
           kMaxUnrolledSteps);
+  if (b.only_shapes) {
+    const Dims shape = Window::Around(first.dim(0), window.output, count);
+    return layout.FromChannelsLast(Full(b, {in[0].dtype(), shape}, 0));
+  }
   std::vector<Value> channels;
   for (int64_t down = -reach; down <= reach; ++down) {
     for (int64_t across = -reach; across <= reach; ++across) {

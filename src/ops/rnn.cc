@@ -181,6 +181,10 @@ std::vector<Value> LowerRnn(OpBuilder& b, const RnnAttrs& a, Values in) {
           "{} steps of {} cells with a projection are over the limit of {} in all", steps,
           a.Cells(), kMaxUnrolledSteps);
   const Dim batch = data.dim(1).value();
+  if (b.only_shapes) {
+    const Dims sequence{steps, batch, in[2].dim(2) * a.Directions()};
+    return {Full(b, {in[0].dtype(), sequence}, 0), in[2], a.IsLstm() ? in[3] : Value()};
+  }
   const std::vector<Value> rows =
       RunLayers(b, a, in, Reshape(data, {batch * steps, data.dim(2)}), steps,
                 Unpack(in[1], a.ParameterShapes(data.dim(2).value()), b.training));

@@ -110,8 +110,24 @@ def unrolled_steps():
     ]:
         with refused("over the limit of"):
             load(*map(variable, shapes), node(op, *range(len(shapes)), **settings)).infer_shape()
+    with refused("missing, over the limit of 1024"):
+        mx.sym.add_n(num_args=10**9)
     with refused("not between 1 and 64"):
         load(variable(), node("_npi_einsum", *[0] * 999, subscripts=",".join("i" * 999)))
+
+
+def many_unrolled_nodes():
+    cells = {"state_size": 2, "projection_size": 1, "num_layers": 1, "mode": "lstm"}
+    for shapes, op, settings, result in [
+        (["(65000,)", "(2,)"], "_npi_polyval", {}, (2,)),
+        (["(65003,)"], "_npi_diff", {"n": 65000}, (3,)),
+        (["(1, 1, 256, 256)"] * 2, "Correlation", {"max_displacement": 127}, (1, 255**2, 2, 2)),
+        (["(65000, 1, 1)", "None", "None", "None"], "RNN", cells, (65000, 1, 1)),
+    ]:
+        nodes = [node(op, *range(len(shapes)), **settings)] * 1000
+        whole = graph(*map(variable, shapes), *nodes)
+        whole["heads"] = [[len(shapes) + i, 0] for i in range(len(nodes))]
+        assert mx.sym.load_json(json.dumps(whole)).infer_shape()[1] == [result] * len(nodes)
 
 
 def long_chain():
