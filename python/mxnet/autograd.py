@@ -37,24 +37,11 @@ def set_training(train_mode: bool) -> bool:
     return _core.set_training(bool(train_mode))
 
 
-class _RecordingStateScope:
+class _RecordingStateScope(_core.SwitchScope):
     """Sets the thread's modes for a block. None leaves one as it is."""
 
     def __init__(self, is_record: bool | None, train_mode: bool | None) -> None:
-        self._recording, self._training = is_record, train_mode
-        self._outer: list[tuple[bool, bool]] = []
-
-    def __enter__(self) -> None:
-        self._outer.append((is_recording(), is_training()))
-        if self._recording is not None:
-            set_recording(self._recording)
-        if self._training is not None:
-            set_training(self._training)
-
-    def __exit__(self, *exception: Any) -> None:
-        recording, training = self._outer.pop()
-        set_recording(recording)
-        set_training(training)
+        super().__init__(*(on if on is None else bool(on) for on in (is_record, train_mode)))
 
 
 def record(train_mode: bool = True) -> _RecordingStateScope:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import os
-import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -67,13 +66,6 @@ def set_module(module: str | None) -> Callable[[_T], _T]:
     return rename
 
 
-class _ArraySemantics(threading.local):
-    active = False
-
-
-_array_semantics = _ArraySemantics()
-
-
 def is_np_shape() -> bool:
     """Whether this thread's shapes follow NumPy.
 
@@ -84,7 +76,7 @@ def is_np_shape() -> bool:
 
 def is_np_array() -> bool:
     """Whether Gluon, iterators and images give this thread `mx.np` arrays."""
-    return _array_semantics.active
+    return _core.is_np_array()
 
 
 def set_np_shape(active: bool) -> bool:
@@ -94,16 +86,11 @@ def set_np_shape(active: bool) -> bool:
     return _core.set_np_shape(bool(active))
 
 
-def _set_np_array(active: bool) -> bool:
-    previous, _array_semantics.active = _array_semantics.active, bool(active)
-    return previous
-
-
 def set_np(shape: bool = True, array: bool = True) -> None:
     """Sets both switches for this thread."""
     if array and not shape:
         raise ValueError("NumPy array semantics need NumPy shape semantics")
-    _set_np_array(array)
+    _core.set_np_array(bool(array))
     set_np_shape(shape)
 
 
@@ -112,27 +99,15 @@ def reset_np() -> None:
     set_np(shape=False, array=False)
 
 
-class _SwitchScope:
-    def __init__(self, switch: Callable[[bool], bool], active: bool) -> None:
-        self._switch, self._active = switch, active
-
-    def __enter__(self) -> _SwitchScope:
-        self._previous = self._switch(self._active)
-        return self
-
-    def __exit__(self, *exception: Any) -> None:
-        self._switch(self._previous)
-
-
-class _NumpyShapeScope(_SwitchScope):
+class _NumpyShapeScope(_core.SwitchScope):
     def __init__(self, is_np_shape: bool) -> None:
-        super().__init__(_core.set_np_shape, bool(is_np_shape))
+        super().__init__(np_shape=bool(is_np_shape))
 
 
-class _NumpyArrayScope(_SwitchScope):
+class _NumpyArrayScope(_core.SwitchScope):
     def __init__(self, is_np_array: bool) -> None:
         self._is_np_array = bool(is_np_array)
-        super().__init__(_set_np_array, self._is_np_array)
+        super().__init__(np_array=self._is_np_array)
 
 
 def np_shape(active: bool = True) -> _NumpyShapeScope:
@@ -145,7 +120,7 @@ def np_array(active: bool = True) -> _NumpyArrayScope:
     return _NumpyArrayScope(active)
 
 
-def _run_within(scope: Callable[[], _SwitchScope], target: Any) -> Any:
+def _run_within(scope: Callable[[], _core.SwitchScope], target: Any) -> Any:
     """Wraps a function in `scope`; or a class's constructor, methods and properties.
 
     Inherited ones count, since a block's `forward` and `initialize` are. Special methods do not.

@@ -76,10 +76,6 @@ void BindAutograd(nb::module_& m) {
   m.def("wants_gradient",
         [](nb::handle array) { return RequireTensor(array, "an input").entry.is_live(); });
   m.def("history_of", [](nb::handle array) { return HistoryOf(RequireTensor(array, "x")); });
-  m.def("is_recording", [] { return CurrentModes().recording; });
-  m.def("is_training", [] { return CurrentModes().training; });
-  m.def("set_recording", [](bool on) { return std::exchange(CurrentModes().recording, on); });
-  m.def("set_training", [](bool on) { return std::exchange(CurrentModes().training, on); });
   m.def(
       "attach_gradient",
       [](nb::handle array, nb::handle gradient, std::string_view request) {

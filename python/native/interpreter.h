@@ -85,6 +85,7 @@ void BindPrimitives(nb::module_& m);
 void BindUserKernels(nb::module_& m);
 void BindProfiler(nb::module_& m);
 void BindSparse(nb::module_& m);
+void BindSwitches(nb::module_& m);
 void BindSymbols(nb::module_& m);
 
 }  // namespace sennit::python

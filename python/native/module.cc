@@ -6,7 +6,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "base/limits.h"
-#include "base/numpy_shapes.h"
 #include "base/thread_pool.h"
 #include "engine/engine.h"
 #include "interpreter.h"
@@ -45,6 +44,7 @@ NB_MODULE(_core, m) {
   BindKVStore(m);
   BindOperators(m);
   BindProfiler(m);
+  BindSwitches(m);
   BindSymbols(m);
   BindSparse(m);
   BindPrecision(m);
@@ -53,8 +53,6 @@ NB_MODULE(_core, m) {
 
   m.def("wait_all", [] { Engine::Get().WaitForAll(); });
   m.def("shut_down", [] { Engine::Get().Shutdown(); });
-  m.def("is_np_shape", [] { return UsesNumpyShapes(); });
-  m.def("set_np_shape", [](bool active) { return std::exchange(UsesNumpyShapes(), active); });
   m.def("features", Features);
   m.def("num_threads", NumThreads);
   m.def("stop_using_thread_pool", StopUsingThreadPool);

@@ -50,8 +50,7 @@ def interrupt_training():
         trainee.step()
         for number in range(1, 20):
             interrupt(train, number / 7_000)
-            # Python can be interrupted between a scope's start and its `with` block.
-            autograd.set_recording(False), autograd.set_training(False)
+            assert not autograd.is_recording() and not autograd.is_training()
         for _ in range(60):
             trainee.step()
         assert trainee.has_learnt()
@@ -59,6 +58,22 @@ def interrupt_training():
 
 def test_training_goes_on_after_ctrl_c():
     run_alone(interrupt_training)
+
+
+def interrupt_scopes():
+    def enter_and_leave():
+        while True:
+            with autograd.record(), mx.np_shape(), mx.util.np_array():
+                pass
+
+    for number in range(300):
+        interrupt(enter_and_leave, (200 + number) * 1e-6)
+        assert not (autograd.is_recording() or autograd.is_training())
+        assert not (mx.is_np_shape() or mx.is_np_array())
+
+
+def test_ctrl_c_leaves_no_switch_on():
+    run_alone(interrupt_scopes)
 
 
 class Stalling:
