@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from . import kvstore as kvs
 from . import ndarray
 from . import symbol as sym
+from ._core import environment_switch
 from .base import FilePath
 from .context import cpu
 from .kvstore.base import IN_PROCESS_STORES, Transfer
@@ -98,7 +99,7 @@ def _create_kvstore(
     """The store, if one is needed or given, and whether the optimizer should run in it."""
     if kvstore is None:
         return None, False
-    in_store = bool(int(os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1")))
+    in_store = environment_switch("MXNET_UPDATE_ON_KVSTORE", True)
     if isinstance(kvstore, kvs.KVStore):
         return kvstore, in_store
     store = kvs.create(kvstore)

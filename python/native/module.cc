@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/environment.h"
 #include "base/limits.h"
 #include "base/thread_pool.h"
 #include "engine/engine.h"
@@ -53,6 +54,7 @@ NB_MODULE(_core, m) {
 
   m.def("wait_all", [] { Engine::Get().WaitForAll(); });
   m.def("shut_down", [] { Engine::Get().Shutdown(); });
+  m.def("environment_switch", EnvironmentSwitch);
   m.def("features", Features);
   m.def("num_threads", NumThreads);
   m.def("stop_using_thread_pool", StopUsingThreadPool);

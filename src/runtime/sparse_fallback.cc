@@ -24,7 +24,7 @@ void CopyValues(const NDArray& source, const NDArray& target) {
 
 void WarnOfDensifying(std::string_view name, TensorRefs inputs) {
   if (std::ranges::all_of(inputs, [](const Tensor* t) { return bool(DenseMemoryOf(t->array)); }) ||
-      EnvironmentText("MXNET_STORAGE_FALLBACK_LOG_VERBOSE") == "0")
+      !EnvironmentSwitch("MXNET_STORAGE_FALLBACK_LOG_VERBOSE", true))
     return;
   std::vector<Storage> storages;
   for (const Tensor* input : inputs) storages.push_back(input->array.storage());

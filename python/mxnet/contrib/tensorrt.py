@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ..base import MXNetError
+from .._core import environment_switch
 from ..executor import _set_presets
 
 _VARIABLE = "MXNET_TENSORRT_USE_FP16"
@@ -16,10 +16,7 @@ def set_use_fp16(status: bool) -> None:
 
 def get_use_fp16() -> bool:
     """Whether the regions that state no precision compute in float16. By default they do not."""
-    text = os.environ.get(_VARIABLE, "0")
-    if text not in ("0", "1"):
-        raise MXNetError(f"{_VARIABLE} must be 0 or 1, not {text!r}")
-    return text == "1"
+    return environment_switch(_VARIABLE, False)
 
 
 def init_tensorrt_params(

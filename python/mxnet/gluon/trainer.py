@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from .. import _core, _flavors
 from .. import kvstore as kvs
 from .. import optimizer as opt
+from .._core import environment_switch
 from ..base import FilePath, write_atomically
 from ..context import Context
 from ..kvstore import KVStore, KVStoreBase
@@ -159,7 +159,7 @@ class Trainer:
         compress_gradients(store, self._compression_params)
         if store:
             if on_store is None:
-                wanted = bool(int(os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1")))
+                wanted = environment_switch("MXNET_UPDATE_ON_KVSTORE", True)
                 on_store = may_update and capable and wanted
             if isinstance(store, KVStore):  # The states stay ours, and outlive the store.
                 store._set_updater(self._updaters[0] if on_store and self._updaters else None)
