@@ -4,6 +4,7 @@
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
 #include "base/environment.h"
+#include "base/os_memory.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
 #include "widened_kernel.h"
@@ -26,6 +27,13 @@ const dnnl::stream& Stream() {
   static auto* const pool = new SharedPool;
   thread_local const dnnl::stream stream = dnnl::threadpool_interop::make_stream(Engine(), pool);
   return stream;
+}
+
+// oneDNN crashes if it runs out of memory while it generates a kernel's code.
+dnnl::primitive Generate(const dnnl::primitive_desc_base& choice) {
+  constexpr size_t kRoomForCode = size_t{16} << 20;
+  if (!HasRoomFor(kRoomForCode)) throw std::bad_alloc();
+  return {choice.get()};
 }
 
 std::optional<Kernel> FloatKernel(const KernelRequest& request) {
@@ -104,7 +112,7 @@ bool IsTuned(const dnnl::primitive_desc_base& choice) {
 }
 
 Call::Call(const dnnl::primitive_desc_base& choice, std::vector<Operand> inputs, Operand output)
-    : primitive_(choice.get()),
+    : primitive_(Generate(choice)),
       inputs_(std::move(inputs)),
       output_(std::move(output)),
       scratch_(choice.scratchpad_desc()) {}

@@ -13,6 +13,11 @@ void* AllocateAligned(size_t bytes, size_t alignment) {
 
 void FreeAligned(void* memory) { std::free(memory); }
 
+bool HasRoomFor(size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
 #ifdef __linux__
 void PreferHugePages(void* memory, size_t bytes) { madvise(memory, bytes, MADV_HUGEPAGE); }
 void DiscardPages(void* memory, size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }

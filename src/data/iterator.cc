@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/os_process.h"
+#include "base/start_thread.h"
 
 namespace sennit {
 namespace {
@@ -67,8 +68,9 @@ class DataIterator::Loader {
     while (!has_ended_ && std::ssize(jobs_) < std::max<int64_t>(1, batching_.prefetched_batches))
       jobs_.emplace_back(*dataset_, batching_.batch_size);
     static const int64_t kCores = std::max(1U, std::thread::hardware_concurrency());
-    while (std::ssize(threads_) < std::min(batching_.threads, kCores))
-      threads_.emplace_back([this] { Work(); });
+    const int64_t wanted = std::min(batching_.threads, kCores);
+    threads_.reserve(wanted);  // A running thread must find room.
+    while (std::ssize(threads_) < wanted) threads_.push_back(StartThread([this] { Work(); }));
     work_.notify_all();
   }
 

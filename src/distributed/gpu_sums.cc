@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/environment.h"
+#include "base/start_thread.h"
 #include "device/rank_links.h"
 #include "distributed/mailbox.h"
 #include "engine/fork.h"
@@ -72,7 +73,7 @@ class Turns {
 
  private:
   Turns() {
-    std::thread([this] {
+    StartThread([this] {
       forks_only_to_exec = true;
       for (;;) errands_.Run(std::chrono::hours(1));
     }).detach();

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/environment.h"
+#include "base/start_thread.h"
 #include "engine/fork.h"
 #include "engine/pacing.h"
 
@@ -45,7 +46,7 @@ Network::Network(std::unique_ptr<Mpi> mpi, std::optional<Mpi::Handle> communicat
       wire_(mpi_.get()),
       matcher_(wire_, clock_),
       requests_(wire_, clock_) {
-  std::thread(&Network::Run, this, communicator, before_end).detach();
+  StartThread(&Network::Run, this, communicator, before_end).detach();
 }
 
 void Network::Post(std::optional<Lease> lease, std::function<void()> errand) {
@@ -84,7 +85,7 @@ void Network::Run(std::optional<Mpi::Handle> communicator, void (*before_end)())
 // Nothing can interrupt MPI's own wait for the other ranks, so another thread times it.
 void Network::StartMpi(std::optional<Mpi::Handle> communicator, void (*before_end)()) {
   std::promise<void> started;  // Dropping it counts too.
-  std::thread([limit = std::max(limit_, kWarningSeconds),
+  StartThread([limit = std::max(limit_, kWarningSeconds),
                period = static_cast<int>(std::min(limit_, kWarningSeconds)),
                ended = started.get_future()] {
     for (int waited = 1; waited <= limit; ++waited) {
@@ -154,7 +155,7 @@ void Network::Deliver(Wire::Message message) {
 void Network::Serve(std::function<std::string(std::string_view)> server) {
   if (server_) return;
   server_ = std::move(server);
-  std::thread([this] {
+  StartThread([this] {
     // Its work must not queue behind that of the program, which may be slow or waiting for it.
     const PacingScope immediate(Pacing::kImmediate);
     for (;;) questions_.Run(std::chrono::hours(1));

@@ -9,6 +9,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/os_process.h"
+#include "base/start_thread.h"
 #include "engine/failure.h"
 #include "engine/fork.h"
 #include "engine/pacing.h"
@@ -500,7 +501,7 @@ Engine::Dispatcher& Engine::DispatcherFor(const Task& task) {
   std::unique_ptr<Dispatcher>& dispatcher = dispatchers_[{task.device, task.kind}];
   if (!dispatcher) dispatcher = std::make_unique<Dispatcher>();
   if (!dispatcher->thread.joinable()) {
-    dispatcher->thread = std::thread(&Engine::Dispatch, this, std::ref(*dispatcher));
+    dispatcher->thread = StartThread(&Engine::Dispatch, this, std::ref(*dispatcher));
   }
   return *dispatcher;
 }

@@ -10,6 +10,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/os_process.h"
+#include "base/start_thread.h"
 #include "device/observer.h"
 #include "engine/profile_trace.h"
 
@@ -233,7 +234,7 @@ class Recorder final : public DeviceObserver {
     if (running_ && std::exchange(is_finished_, false)) must_start_anew_ = true;
     wake_dumper_.notify_all();
     if (!running_ || !config_.continuous_dump || has_dumper_) return;
-    std::thread([this] { DumpPeriodically(); }).detach();
+    StartThread([this] { DumpPeriodically(); }).detach();
     has_dumper_ = true;
   }
 

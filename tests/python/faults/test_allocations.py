@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from capped import run_capped
 from faults.predictor import predict
 from faults.trainees import TRAINEES
 from helpers import assert_equal, run_alone
@@ -123,3 +124,14 @@ def outgrow_the_address_space():
 
 def test_a_predictor_refuses_a_batch_that_it_cannot_hold():
     run_alone(outgrow_the_address_space, OMP_NUM_THREADS="1")
+
+
+def multiply_without_room():
+    x = nd.ones((3, 8, 8))
+    with pytest.raises((mx.MXNetError, MemoryError), match="out of memory|^$"):
+        nd.batch_dot(x, x).wait_to_read()
+
+
+@pytest.mark.skipif(not mx.runtime.Features().is_enabled("MKLDNN"), reason="there is no oneDNN")
+def test_onednn_is_not_left_to_run_out_of_memory():
+    run_capped(multiply_without_room, megabytes=8)
