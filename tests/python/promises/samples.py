@@ -67,6 +67,26 @@ class Recurrent(gluon.HybridBlock):
         return F.contrib.foreach(lambda row, total: (row + total,) * 2, steps, F.zeros((3, 2)))[0]
 
 
+class Branching(gluon.HybridBlock):
+    def hybrid_forward(self, F, x):
+        _, (large,) = F.contrib.while_loop(
+            lambda y: F.max(y) < 5, lambda y: ([], [2 * y]), [x], max_iterations=9
+        )
+        return F.contrib.cond(F.max(large) > 0, lambda: large + 1, lambda: x)
+
+
+# Its import has the operators that MXNet lacks.
+DYNAMIC_ONNX = """<ir_version: 9, opset_import: ["" : 17]>
+    main (float[N, 3, 6, 6] data) => (float[N, 3, 6, 6] y)
+    <int64[1] starts = {1}, int64[1] ends = {2}, int64[1, 1] first = {0}> {
+        row = Slice(data, starts, ends)
+        added = ScatterND <reduction = "add"> (data, first, row)
+        count = Size(data)
+        total = Cast <to = 1> (count)
+        y = Div(added, total)
+    }"""
+
+
 def layer():
     dense = nn.Dense(3, in_units=4, use_bias=False, prefix="dense_")
     return filled(dense, nd.zeros((1, 4)))
@@ -86,6 +106,19 @@ def train(net, trainer, steps):
             loss = (net(nd.array(wave(5, 4))) - 1) ** 2
         loss.backward()
         trainer.step(5)
+
+
+def updates(kind, steps, states=None, weight=None):
+    """An updater and its weight after some steps, with float16 or with row_sparse arrays."""
+    dtype, stype = ("float16", "default") if kind == "float16" else ("float32", kind)
+    gradient = nd.array(MATRIX, dtype=dtype).tostype(stype)
+    weight = nd.array(wave(3, 3), dtype=dtype).tostype(stype) if weight is None else weight
+    updater = mx.optimizer.get_updater(mx.optimizer.SGD(momentum=0.9, multi_precision=True))
+    if states:
+        updater.set_states(states)
+    for _ in range(steps):
+        updater(0, gradient, weight)
+    return updater, weight
 
 
 def regression(bucket=None):

@@ -38,6 +38,8 @@ def save_arrays():
 
 
 def save_models():
+    import onnx.parser  # The tests import this file without needing it.
+
     images = samples.images()
     results = {}
 
@@ -57,6 +59,13 @@ def save_models():
     model = "convolutional-symbol.json", "convolutional-0000.params"
     mx.onnx.export_model(*model, [images.shape], onnx_file_path="convolutional.onnx")
     export("recurrent", samples.filled(samples.Recurrent(), images))
+    export("branching", samples.Branching(prefix="net_"))
+    graph, weights, _ = mx.onnx.import_model(onnx.parser.parse_model(samples.DYNAMIC_ONNX))
+    mx.model.save_checkpoint("imported", 0, graph, weights, {})
+    results["imported"] = graph.eval(data=images, **weights)[0].asnumpy()
+    graph, weights, states = mx.model.load_checkpoint("convolutional", 0)
+    mx.model.save_checkpoint("regions", 0, graph.optimize_for("ONNXRuntime"), weights, states)
+    results["regions"] = results["convolutional"]
     export("bfloat16", amp.convert_hybrid_block(net, "bfloat16", ctx=mx.cpu()))
     calibration = gluon.data.DataLoader(images, batch_size=2)
     for granularity in "tensor-wise", "channel-wise":
@@ -78,6 +87,9 @@ def save_training():
         samples.train(net, trainer := samples.trainer_for(net, optimizer), 2)
         trainer.save_states(f"{optimizer}.states")
         weights[optimizer] = net.weight.data()
+    for kind in "float16", "row_sparse":
+        updater, weights[kind] = samples.updates(kind, 2)
+        Path(f"{kind}.states").write_bytes(updater.get_states(dump_optimizer=True))
     nd.save("trained.params", weights)
     module = samples.fit(mx.mod.Module(samples.regression()[0]), 2)
     module.save_checkpoint("module", 2, save_optimizer_states=True)

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from . import c_api, python_api, settings
+from . import c_api, pickled_classes, python_api, settings
 
 FOLDER = Path(__file__).with_name("snapshot")
 
@@ -15,6 +15,7 @@ def of_settings(describe, has_order=False):
 # For each file, what writes it given its earlier text, and what lists the breaks of such a text.
 KINDS = {
     "python.txt": (python_api.describe, python_api.breaks),
+    "pickled.txt": (pickled_classes.describe, pickled_classes.breaks),
     "operators.txt": of_settings(settings.describe_operators, has_order=True),
     "iterators.txt": of_settings(settings.describe_iterators),
     "commands.txt": of_settings(settings.describe_commands),

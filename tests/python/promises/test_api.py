@@ -2,7 +2,7 @@
 
 import pytest
 
-from . import c_api, python_api, settings
+from . import c_api, pickled_classes, python_api, settings
 from .snapshots import FOLDER, KINDS
 
 
@@ -76,3 +76,8 @@ def test_changes_of_settings_are_judged(old, new, count):
 )
 def test_a_break_in_c_is_found(line):
     assert len(list(c_api.breaks(line))) == 1
+
+
+@pytest.mark.parametrize("line", ["mxnet._lost Block", "mxnet._feed_forward Lost"])
+def test_a_class_that_has_moved_is_found(line):
+    assert len(list(pickled_classes.breaks(line))) == 1

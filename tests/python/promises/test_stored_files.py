@@ -1,6 +1,7 @@
 """What each release saved still loads, whole. A difference is mended in Sennit, never in a file."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,18 +64,24 @@ def test_numpy_shapes():
 
 # The narrow types round otherwise on other processors: int8 weights have 7 bits without VNNI.
 @pytest.mark.parametrize(
-    ("name", "tolerance", "mark"),
+    ("name", "tolerance", "marks"),
     [
         ("convolutional", 1e-5, "BatchNorm"),
         ("recurrent", 1e-5, "_foreach"),
+        ("branching", 1e-5, "_while_loop _cond"),
+        ("imported", 1e-5, "_require_sizes _sizes _index_add"),
+        ("regions", 1e-5, "_delegate"),
         ("bfloat16", 0.02, "amp_cast"),
         ("int8-tensor-wise", 0.05, "quantize"),
         ("int8-channel-wise", 0.05, "quantize"),
     ],
 )
-def test_exported_models(name, tolerance, mark):
+def test_exported_models(name, tolerance, marks):
+    if name == "regions":
+        pytest.importorskip("onnxruntime")
     graph = f"{name}-symbol.json"
-    assert mark in mx.sym.load(graph).tojson(remove_amp_cast=False)
+    text = mx.sym.load(graph).tojson(remove_amp_cast=False)
+    assert all(mark in text for mark in marks.split())
     net = gluon.SymbolBlock.imports(graph, ["data"], f"{name}-0000.params")
     assert_close(net(samples.images()).astype("float32"), expected(name), tolerance)
 
@@ -133,6 +140,13 @@ def test_a_trainer_goes_on_as_if_it_had_not_stopped(optimizer):
     trainer.load_states(f"{optimizer}.states")
     samples.train(resumed, trainer, 2)
     assert_close(resumed.weight.data() - start, whole.weight.data() - start, 1e-3)
+
+
+@pytest.mark.parametrize("kind", ["float16", "row_sparse"])
+def test_states_with_master_weights_or_sparse_rows(kind):
+    states, start = Path(f"{kind}.states").read_bytes(), nd.load("trained.params")[kind]
+    resumed = samples.updates(kind, 2, states, start)[1]
+    assert_close(resumed, samples.updates(kind, 4)[1], 1e-3)
 
 
 def test_checkpoints_of_modules():

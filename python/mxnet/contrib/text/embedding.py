@@ -15,7 +15,7 @@ from ...base import FilePath, _as_list, data_dir
 from ...gluon import utils as gluon_utils
 from ...ndarray import NDArray
 from ._vector_file import read_vectors
-from .vocab import UNKNOWN_IDX, Vocabulary
+from .vocab import _UNKNOWN_INDEX, Vocabulary
 
 _DEFAULT_ROOT = os.path.join(data_dir(), "embeddings")
 _PUBLISHED = (Path(__file__).parent / "published.sha1").read_text()
@@ -182,7 +182,7 @@ class _TokenEmbedding(Vocabulary):
         tokens = list(vocabulary.idx_to_token)
         parts = []
         for source in sources:
-            tokens[UNKNOWN_IDX] = source.unknown_token
+            tokens[_UNKNOWN_INDEX] = source.unknown_token
             parts.append(source.get_vecs_by_tokens(tokens))
         self._idx_to_vec = ndarray.concat(*parts, dim=1)
         self._vec_len = self._idx_to_vec.shape[1]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...base import integer_types
 
-UNKNOWN_IDX = 0
+_UNKNOWN_INDEX = 0
 
 
 class Vocabulary:
@@ -71,8 +71,8 @@ class Vocabulary:
     def to_indices(self, tokens: Any) -> Any:
         """The number of a token, or those of a list. An unknown token has the number 0."""
         if isinstance(tokens, list):
-            return [self._token_to_idx.get(token, UNKNOWN_IDX) for token in tokens]
-        return self._token_to_idx.get(tokens, UNKNOWN_IDX)
+            return [self._token_to_idx.get(token, _UNKNOWN_INDEX) for token in tokens]
+        return self._token_to_idx.get(tokens, _UNKNOWN_INDEX)
 
     def to_tokens(self, indices: Any) -> Any:
         """The token with a number, or those of a list. A negative number counts from the end."""
