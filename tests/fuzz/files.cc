@@ -69,7 +69,8 @@ void ReadArrays(std::string_view bytes) {
   const auto [arrays, names] = ParseArrays(bytes);
   Expect(names.empty() || names.size() == arrays.size(), "each array has a name, or none has");
   for (const NDArray& array : arrays) {
-    if (array.bytes() > bytes.size()) continue;  // Sparse, and perhaps with many offsets.
+    // An empty csr array may have come without its many offsets.
+    if (array.is_sparse() && std::cmp_greater(array.shape()[0], bytes.size())) continue;
     const std::string saved = ArrayToBytes(array);
     Expect(Accepts(saved, [&] { ArrayFromBytes(saved); }), "what was saved can be loaded");
   }

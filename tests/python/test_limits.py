@@ -231,7 +231,7 @@ def run_each(names):
     [
         ("rank json_depth subgraphs tuples node_count unrolled_steps", 384),
         ("empty_rows many_sparse_members record_size image_size jpeg_scans", 128),
-        ("long_chain many_inputs inference_back_and_forth line_length", 1024),
+        ("many_unrolled_nodes long_chain many_inputs inference_back_and_forth line_length", 1024),
     ],
 )
 def test_under_a_cap(names, megabytes):

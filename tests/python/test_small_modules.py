@@ -107,3 +107,19 @@ nd.Convolution(x, x, kernel=(8, 8), num_filter=8, no_bias=True).wait_to_read()""
     settings = {"PYTHONPATH": search_path(), "ONEDNN_VERBOSE": "1", "MXNET_MKLDNN_ENABLED": enabled}
     output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | settings)
     assert (b"convolution" in output) == (enabled == "1")
+
+
+def test_makedirs_of_older_versions(tmp_path):
+    for _ in range(2):
+        mx.util.makedirs(tmp_path / "a" / "b")
+    assert (tmp_path / "a" / "b").is_dir()
+
+
+def test_a_switch_of_the_environment_takes_words(monkeypatch):
+    def updates_in_store(text):
+        monkeypatch.setenv("MXNET_UPDATE_ON_KVSTORE", text)
+        return mx.model._create_kvstore("device", 2, {})[1]
+
+    assert [updates_in_store(text) for text in ("false", "0", "True", "")] == [0, 0, 1, 1]
+    with pytest.raises(mx.MXNetError, match="MXNET_UPDATE_ON_KVSTORE"):
+        updates_in_store("perhaps")

@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> None:
         "samples_per_second": batch * 1000 / median,
     }
     lines = [
-        "{backend} in {precision} on {device}, with {threads} threads",
+        "{backend} in {precision} on {device}; threads: {threads}",
         "first run: {first_ms:.3f} ms",
         "median of {runs}: {median_ms:.3f} ms, from {min_ms:.3f} to {max_ms:.3f}",
         "{samples_per_second:.1f} samples a second",

@@ -1,4 +1,4 @@
-"""Nothing recurses along a graph or a tape. `make depth` has ten times as many nodes, and times."""
+"""Nothing recurses along a graph or a tape. `make depth` times chains of 100,000 nodes."""
 
 import numpy as np
 import pytest

@@ -91,7 +91,7 @@ def load_model(network: Block, prefix: str) -> None:
             if isinstance(block, HybridBlock) and entry["hybridized"]
         ]
         keys = [(block, list(entry["children"].values())) for block, entry in pairs]
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise ValueError(f"'{path}' does not describe this network: {error}") from error
     for block, saved in keys:
         # The paths in the parameter file are made of these. Children of one name leave only one.
