@@ -29,10 +29,14 @@ const dnnl::stream& Stream() {
   return stream;
 }
 
-// oneDNN crashes if it runs out of memory while it generates a kernel's code.
+// oneDNN crashes if it runs out of memory while it chooses a kernel or generates its code.
+void RequireRoom() {
+  constexpr size_t kRoom = size_t{16} << 20;
+  if (!HasRoomFor(kRoom)) throw std::bad_alloc();
+}
+
 dnnl::primitive Generate(const dnnl::primitive_desc_base& choice) {
-  constexpr size_t kRoomForCode = size_t{16} << 20;
-  if (!HasRoomFor(kRoomForCode)) throw std::bad_alloc();
+  RequireRoom();
   return {choice.get()};
 }
 
@@ -88,6 +92,7 @@ const dnnl::engine& Engine() {
 }
 
 dnnl::primitive_attr AttributesFor(const Epilogue& epilogue) {
+  RequireRoom();  // Each choice of a kernel begins here.
   dnnl::post_ops steps;
   if (epilogue.residual) steps.append_sum();
   if (epilogue.relu) {

@@ -127,11 +127,14 @@ def test_a_predictor_refuses_a_batch_that_it_cannot_hold():
 
 
 def multiply_without_room():
-    x = nd.ones((3, 8, 8))
-    with pytest.raises((mx.MXNetError, MemoryError), match="out of memory|^$"):
-        nd.batch_dot(x, x).wait_to_read()
+    x = nd.ones((2, 64))
+    try:
+        assert_equal(nd.FullyConnected(x, x, num_hidden=2, no_bias=True), np.full((2, 2), 64))
+    except mx.MXNetError as error:
+        assert "out of memory" in str(error)
 
 
 @pytest.mark.skipif(not mx.runtime.Features().is_enabled("MKLDNN"), reason="there is no oneDNN")
-def test_onednn_is_not_left_to_run_out_of_memory():
-    run_capped(multiply_without_room, megabytes=8)
+@pytest.mark.parametrize("megabytes", [1, 2, 4, 8])
+def test_onednn_is_not_left_to_run_out_of_memory(megabytes):
+    run_capped(multiply_without_room, megabytes=megabytes)
