@@ -162,10 +162,13 @@ class Function:
             result = self.forward(*inputs)
         if not is_recording():
             return result
-        outputs = _listed(result)
+        outputs, forms = _listed(result), [_form(each) for each in inputs]
         pull = partial(
             self._pull,
-            [_form(each) for each in inputs],
+            [
+                form if _core.wants_gradient(x) else None
+                for x, form in zip(inputs, forms, strict=True)
+            ],
             [_form(each) for each in outputs],
             any(map(_flavors.is_numpy, outputs)),
         )
@@ -183,12 +186,26 @@ class Function:
         pairs = zip(cotangents, outputs, strict=True)
         heads = (_core.zeros(*form) if each is None else each for each, form in pairs)
         gradients = _listed(self.backward(*(_core.with_flavor(each, is_numpy) for each in heads)))
-        found, wanted = [_form(each)[0] for each in gradients], [form[0] for form in inputs]
-        if found != wanted:
-            raise _core.MXNetError(f"{name} returned the shapes {found} for inputs of {wanted}")
-        # Always copies, since `backward` may use its arrays again.
+        if len(gradients) != len(inputs):
+            raise _core.MXNetError(
+                f"{name} returned {len(gradients)} gradients for {len(inputs)} inputs"
+            )
         pairs = zip(gradients, inputs, strict=True)
-        return [each.copyto(_core.empty(*form)) for each, form in pairs]
+        return [form and _fitted(each, form, name) for each, form in pairs]
+
+
+def _fitted(gradient: Any, form: tuple[Any, ...], name: str) -> Any:
+    """Always a copy, since `backward` may use its arrays again. It broadcasts as assignment does."""
+    shape, fitted = _form(gradient)[0], _core.empty(*form)
+    if shape == form[0]:
+        return gradient.copyto(fitted)
+    try:
+        fitted[:] = _core.with_flavor(gradient, False)
+    except (ValueError, _core.MXNetError) as error:
+        raise _core.MXNetError(
+            f"{name} returned the shape {shape} for an input of {form[0]}"
+        ) from error
+    return fitted
 
 
 def _form(array: Any) -> tuple[Any, ...]:

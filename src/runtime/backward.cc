@@ -106,11 +106,16 @@ class Walk {
   }
 
   Tensor Fitted(const Tensor& given, const NDArray& head) {
-    Require(given.array.shape() == head.shape() && given.array.dtype() == head.dtype(),
+    Require(NumElements(given.array.shape()) == NumElements(head.shape()) &&
+                given.array.dtype() == head.dtype(),
             "a head is {}{}, but its gradient is {}{}", head.dtype(), head.shape(),
             given.array.dtype(), given.array.shape());
     in_use_.insert(&given.array.buffer());
-    return &given.array.device() == &head.device() ? given : CopyOf(given, head.context());
+    Tensor fitted = &given.array.device() == &head.device() ? given : CopyOf(given, head.context());
+    if (fitted.array.shape() == head.shape()) return fitted;
+    // Programs give (n) for (n, 1), and (1) for ().
+    fitted.array = InStorage(fitted.array, Storage::kDense);
+    return ViewOf(fitted, head.shape());
   }
 
   // Lists the nodes behind an entry, each after its inputs.

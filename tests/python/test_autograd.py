@@ -278,3 +278,12 @@ def test_head_gradients_may_be_the_gradients_of_other_leaves():
     autograd.backward(views, [b.grad, a.grad])
     assert_equal(a.grad, [5, 5])
     assert_equal(b.grad, [3, 3])
+
+
+@pytest.mark.parametrize("shape", [(2,), (1, 2), (2, 1, 1)])
+def test_a_head_gradient_may_have_any_shape_of_the_same_size(shape):
+    x = leaf(np.ones((2, 1)))
+    with autograd.record():
+        y = 2 * x
+    y.backward(nd.array([3, 4]).reshape(shape))
+    assert_equal(x.grad, [[6], [8]])

@@ -119,3 +119,25 @@ def test_backward_may_reuse_the_array_that_it_returns():
         total = Buffered()(a) * 2 + Buffered()(b) * 3
     total.backward()
     assert (a.grad.asscalar(), b.grad.asscalar()) == (2, 3)
+
+
+class Returning(autograd.Function):
+    def __init__(self, *gradients):
+        super().__init__()
+        self.gradients = gradients
+
+    def forward(self, x, label):
+        return x * 2
+
+    def backward(self, _):
+        return self.gradients
+
+
+@pytest.mark.parametrize("shape", [(1,), (2,), (1, 2, 2)])
+@pytest.mark.parametrize("for_label", [None, nd.zeros(7)])
+def test_a_gradient_is_broadcast_and_an_unwanted_one_is_not_read(shape, for_label):
+    x = variable([1, 2], [3, 4])
+    with autograd.record():
+        y = Returning(nd.full(shape, 5), for_label)(x, nd.zeros(3))
+    y.backward()
+    assert x.grad.asnumpy().tolist() == [[5, 5], [5, 5]]
