@@ -15,19 +15,13 @@ struct PadAttrs {
     s.Required("mode", mode,
                "What is added: a constant, copies of the edge, or a mirror image without the edge.")
         .OneOf({"constant", "edge", "reflect"});
-    s.Required("pad_width", pad_width, "How much to add before and after each axis, in turn.")
-        .AtLeast(0);
+    s.Required("pad_width", pad_width,
+               "How much to add before and after each axis, in turn. A negative amount cuts.");
     s.Optional("constant_value", constant_value, "0", "The constant.");
   }
 };
 
-Value LowerPad(OpBuilder& /*b*/, const PadAttrs& a, Values in) {
-  const Value x = in[0];
-  Require(a.pad_width.size() == 2 * x.rank(), "pad_width={} needs two entries for each of {} axes",
-          a.pad_width, x.rank());
-  Shape before, after;
-  for (size_t i = 0; i < a.pad_width.size(); ++i)
-    (i % 2 == 0 ? before : after).push_back(a.pad_width[i]);
+Value Extended(const PadAttrs& a, Value x, const Shape& before, const Shape& after) {
   if (a.mode == "constant") return Extend(x, before, after, Border::kConstant, a.constant_value);
   if (a.mode == "edge") return Extend(x, before, after, Border::kEdge);
   for (size_t axis = 0; axis < x.rank(); ++axis) {
@@ -36,6 +30,26 @@ Value LowerPad(OpBuilder& /*b*/, const PadAttrs& a, Values in) {
             "an axis of size {} is too short to reflect {} elements", x.shape()[axis], width);
   }
   return Extend(x, before, after, Border::kMirrorPastEdge);
+}
+
+Value LowerPad(OpBuilder& /*b*/, const PadAttrs& a, Values in) {
+  const Value x = in[0];
+  Require(a.pad_width.size() == 2 * x.rank(), "pad_width={} needs two entries for each of {} axes",
+          a.pad_width, x.rank());
+  Shape before, after;
+  for (size_t i = 0; i < a.pad_width.size(); ++i)
+    (i % 2 == 0 ? before : after).push_back(std::max<int64_t>(a.pad_width[i], 0));
+  const Value extended = Extended(a, x, before, after);
+  if (std::ranges::none_of(a.pad_width, [](int64_t width) { return width < 0; })) return extended;
+  Ranges kept;
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    const Dim first = Dim(before[axis]) - a.pad_width[2 * axis];
+    const Dim cut = first + after[axis] - a.pad_width[2 * axis + 1];
+    Require(!(x.shape()[axis] - cut).IsBelow(0), "cannot cut {} elements from an axis of size {}",
+            cut, x.shape()[axis]);
+    kept.push_back({first, extended.dim(axis) - cut});
+  }
+  return Slice(extended, kept);
 }
 
 struct CropAttrs {

@@ -16,15 +16,17 @@ struct LrnAttrs {
     s.Optional("alpha", alpha, "0.0001", "The factor for the mean square.");
     s.Optional("beta", beta, "0.75", "The exponent.");
     s.Optional("knorm", knorm, "2", "The constant term.");
-    s.Required("nsize", nsize, "The number of channels in a window, which is odd.").AtLeast(1);
+    s.Required("nsize", nsize,
+               "The number of channels in a window. An even one counts a 0 among them.")
+        .AtLeast(1);
   }
 };
 
 Value LowerLrn(OpBuilder& /*b*/, const LrnAttrs& a, Values in) {
-  Require(a.nsize % 2 == 1, "nsize must be odd, not {}", a.nsize);
   const Value x = WideFloats(in[0]);
   RequireAxes(x, 2);
-  const LocalResponse response{a.nsize, a.alpha / static_cast<double>(a.nsize), a.knorm, a.beta};
+  const int64_t window = a.nsize - 1 + a.nsize % 2;
+  const LocalResponse response{window, a.alpha / static_cast<double>(a.nsize), a.knorm, a.beta};
   return Cast(Reshape(NormalizeLocally(AroundAxis(x, 1), response), x.shape()), in[0].dtype());
 }
 

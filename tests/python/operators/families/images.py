@@ -9,7 +9,9 @@ from ..windows import channels_first, channels_like, taps
 
 def pad(x, mode, pad_width, constant_value=0):
     options = {"constant_values": constant_value} if mode == "constant" else {}
-    return np.pad(x, np.reshape(pad_width, (-1, 2)), mode, **options)
+    widths = np.reshape(pad_width, (-1, 2))
+    padded = np.pad(x, np.maximum(widths, 0), mode, **options)
+    return padded[tuple(slice(-first, last or None) for first, last in np.minimum(widths, 0))]
 
 
 def crop(x, like=None, *, offset=(0, 0), h_w=None, center_crop=False, num_args=None):
@@ -162,6 +164,12 @@ RECORDS = [
             *(call(MANY, mode=mode, pad_width=(0, 0, 0, 0, 3, 3, 3, 3)) for mode in PAD_MODES),
             call(IMAGES, mode="constant", pad_width=(0, 0, 0, 0, 1, 1, 1, 1), constant_value=-2.5),
             call(IMAGES, mode="constant", pad_width=(0,) * 8),
+            *(
+                call(IMAGES, mode=mode, pad_width=(0, 0, 0, 0, -1, 1, 2, -2)).but(
+                    departs="its gradient is wrong where it cuts"
+                )
+                for mode in PAD_MODES
+            ),
             call(signed(2, 3), mode="edge", pad_width=(3, 0, 1, 1)).but(
                 dtypes=NUMBERS, batched=False, departs="it pads only the spatial axes of images"
             ),
@@ -169,7 +177,7 @@ RECORDS = [
         [
             call(IMAGES, mode="reflect", pad_width=(0, 0, 0, 0, 3, 0, 0, 0)),
             call(IMAGES, mode="edge", pad_width=(1, 1)),
-            call(IMAGES, mode="constant", pad_width=(0, 0, 0, 0, -1, 0, 0, 0)),
+            call(IMAGES, mode="constant", pad_width=(0, 0, 0, 0, -3, -3, 0, 0)),
         ],
         error=Error.NONE,
         batched=True,

@@ -81,7 +81,8 @@ def l2_normalization(x, eps=1e-10, mode="instance"):
 
 
 def lrn(x, nsize, alpha=1e-4, beta=0.75, knorm=2):
-    windows = [slice(max(c - nsize // 2, 0), c + nsize // 2 + 1) for c in range(x.shape[1])]
+    reach = (nsize - 1) // 2
+    windows = [slice(max(c - reach, 0), c + reach + 1) for c in range(x.shape[1])]
     sums = np.stack([(x[:, window] ** 2).sum(1) for window in windows], 1)
     return x / (knorm + alpha / nsize * sums) ** beta
 
@@ -231,8 +232,9 @@ RECORDS = [
                 departs="it needs at least nsize channels"
             ),
             call(signed(3, 19, 13, 11), nsize=5),
+            call(signed(2, 5, 2, 3), nsize=4, alpha=1),
         ],
-        [call(signed(2, 4, 2, 3), nsize=2), call(signed(4), nsize=1)],
+        [call(signed(2, 4, 2, 3), nsize=0), call(signed(4), nsize=1)],
         error=Error.SUM,
         from_output=(0,),
         batched=True,
