@@ -195,7 +195,7 @@ class Function:
 
 
 def _fitted(gradient: Any, form: tuple[Any, ...], name: str) -> Any:
-    """Always a copy, since `backward` may use its arrays again. It broadcasts as assignment does."""
+    """A broadcast copy. It never shares, since `backward` may use its arrays again."""
     shape, fitted = _form(gradient)[0], _core.empty(*form)
     if shape == form[0]:
         return gradient.copyto(fitted)

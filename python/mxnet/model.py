@@ -93,6 +93,12 @@ def load_checkpoint(prefix: FilePath, epoch: int) -> tuple[sym.Symbol, Params, P
     return sym.load(f"{os.fspath(prefix)}-symbol.json"), *load_params(prefix, epoch)
 
 
+def _multiple_callbacks(callbacks: Any, *args: Any, **kwargs: Any) -> None:
+    """Calls None, one or a list of them. Training loops of the 0.x era import it."""
+    for callback in callbacks if isinstance(callbacks, list) else filter(None, [callbacks]):
+        callback(*args, **kwargs)
+
+
 def _create_kvstore(
     kvstore: Any, num_device: int, arg_params: Mapping[str, NDArray]
 ) -> tuple[Any, bool]:

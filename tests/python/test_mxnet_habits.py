@@ -178,3 +178,16 @@ def test_an_operator_takes_annotations_that_are_not_text():
     assert_equal(block(nd.ones((1, 3))), [[4, 4]])
     with pytest.raises(ValueError, match="must be a string"):
         sym.var("y", attr={"size": 3})
+
+
+def test_private_helpers_that_programs_import():
+    (pair,) = mx.io._init_data(np.ones((2, 1)), False, "data")
+    assert (pair[0], pair[1].shape) == ("data", (2, 1))
+    assert mx.io.utils._init_data(None, True, "label") == []
+    seen = []
+    for callbacks in None, seen.append, [seen.append] * 2:
+        mx.model._multiple_callbacks(callbacks, 1)
+    assert seen == [1, 1, 1]
+    settings = {"kernel": (3, 3), "num_filter": 4}
+    shapes = mx.gluon.nn.conv_layers._infer_weight_shape("Convolution", [0, 3, 0, 0], settings)
+    assert shapes == [(0, 3, 0, 0), (4, 3, 3, 3), (4,)]

@@ -11,6 +11,7 @@ from numbers import Real
 from types import ModuleType
 from typing import Any
 
+from ... import symbol
 from ..block import HybridBlock
 from ..parameter import Parameter, ParameterDict, _Init
 from ._pool_layers import (
@@ -53,6 +54,12 @@ __all__ = [
     "MaxPool3D",
     "ReflectionPad2D",
 ]
+
+
+def _infer_weight_shape(op_name: str, data_shape: Sequence[int], kwargs: dict[str, Any]) -> Any:
+    """The shapes of all the operator's inputs. Other libraries' convolutions import it."""
+    data = symbol.var("data", shape=data_shape)
+    return getattr(symbol, op_name)(data, **kwargs).infer_shape_partial()[0]
 
 
 class _Conv(HybridBlock):
