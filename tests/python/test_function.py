@@ -65,7 +65,7 @@ def test_the_function_is_freed_by_the_backward_pass():
     ("backward", "error", "words"),
     [
         (lambda self, gradient: 1 / 0, ZeroDivisionError, "division"),
-        (lambda self, gradient: gradient.sum(), mx.MXNetError, "Faulty.backward"),
+        (lambda self, gradient: nd.ones(3), mx.MXNetError, "Faulty.backward"),
         (lambda self, gradient: (gradient, gradient), mx.MXNetError, "Faulty.backward"),
         (lambda self, gradient: [1], TypeError, "NDArrays"),
     ],
