@@ -64,7 +64,12 @@ RECORDS = [
             call(IMAGE, size=2, keep_ratio=True),
             call(signed(2, 4, 2, 1), size=8, interp=CUBIC),
             call(IMAGE, size=(5, 7), interp=NEAREST).but(
-                dtypes=NUMBERS, oracle_lacks=("float16", "int64")
+                dtypes=NUMBERS,
+                oracle_lacks=(
+                    "float16",
+                    "int8",
+                    "int64",
+                ),  # In int8 it takes wrong pixels, and then aborts.
             ),
             *(
                 call(signed(5, 7, channels), size=size, interp=interp).but(dtypes=SINGLE)

@@ -232,7 +232,9 @@ RECORDS = [
                 departs="it needs at least nsize channels"
             ),
             call(signed(3, 19, 13, 11), nsize=5),
-            call(signed(2, 5, 2, 3), nsize=4, alpha=1),
+            call(signed(2, 5, 2, 3), nsize=4, alpha=1).but(
+                departs="only its oneDNN kernel takes an even size"
+            ),
         ],
         [call(signed(2, 4, 2, 3), nsize=0), call(signed(4), nsize=1)],
         error=Error.SUM,
