@@ -21,6 +21,8 @@ def library() -> ctypes.CDLL:
     # Calls keep Python's lock, which guards the arrays behind the handles. Waits release it.
     loaded = ctypes.PyDLL(find_lib_path()[0])
     loaded.MXGetLastError.restype = loaded.NNGetLastError.restype = ctypes.c_char_p
+    # Programs that hand DLPack's capsules to the library rely on this, as MXNet sets it.
+    ctypes.pythonapi.PyCapsule_GetPointer.restype = ctypes.c_void_p
     return loaded
 
 

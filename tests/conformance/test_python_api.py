@@ -17,9 +17,7 @@ ABSENT = {
     "these gradients list no inputs, so every call of them fails in MXNet 1.9.1": [
         r".*contrib.*\.backward_(hawkesll|index_copy|quadratic)"
     ],
-    "they are folders and files of the wheel that define nothing": [
-        r"api|cython|libmxnet|io\.utils"
-    ],
+    "they are folders and files of the wheel that define nothing": [r"api|cython|libmxnet"],
     "they stand in for packages that the oracle's environment lacks": [
         r"notebook(\.callback)?\.(\w+_Failed_To_Import|bokeh|pd)"
     ],

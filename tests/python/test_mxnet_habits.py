@@ -1,12 +1,13 @@
 """Corners of `mx.nd` and `mx.sym` on which programs for MXNet count."""
 
+import ctypes
 import importlib
 
 import numpy as np
 import pytest
 
 import mxnet as mx
-from helpers import assert_equal, in_threads, leaf
+from helpers import assert_equal, in_threads, leaf, run_alone
 from mxnet import autograd, nd, sym
 
 X = sym.var("x")
@@ -191,3 +192,16 @@ def test_private_helpers_that_programs_import():
     settings = {"kernel": (3, 3), "num_filter": 4}
     shapes = mx.gluon.nn.conv_layers._infer_weight_shape("Convolution", [0, 3, 0, 0], settings)
     assert shapes == [(0, 3, 0, 0), (4, 3, 3, 3), (4,)]
+
+
+def hand_a_capsule_to_the_library():
+    library, handle = mx.base._LIB, mx.base.NDArrayHandle()
+    capsule = ctypes.py_object(mx.nd.to_dlpack_for_read(mx.nd.arange(3)))
+    tensor = ctypes.c_void_p(ctypes.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor"))
+    mx.base.check_call(library.MXNDArrayFromDLPack(tensor, ctypes.byref(handle)))
+    ctypes.pythonapi.PyCapsule_SetDestructor(capsule, None)
+    assert mx.nd.NDArray(handle).asnumpy().tolist() == [0, 1, 2]
+
+
+def test_a_capsule_can_be_opened_with_ctypes():
+    run_alone(hand_a_capsule_to_the_library)
