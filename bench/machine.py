@@ -3,7 +3,7 @@
 import re
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from measure import require
@@ -18,6 +18,11 @@ class Peak:
 def cpu_fact(name: str) -> str:
     found = re.search(rf"^{name}\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return found[1] if found else ""
+
+
+def highest(peaks: list[Peak]) -> Peak:
+    """Each rate's best: a busy machine seldom gives both in one measurement."""
+    return Peak(*map(max, zip(*map(astuple, peaks), strict=True)))
 
 
 def measure_peak(threads: int) -> Peak:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from machine import cpu_fact, measure_peak
+from machine import cpu_fact, highest, measure_peak
 from measure import require
 from processes import Worker
 from report import Series, cell, chart, load, rows_of, save, table
@@ -127,7 +127,7 @@ def main() -> None:
             save(options.keep, done, peaks)
 
     done.sort(key=lambda series: list(ROWS).index(series.row.name))
-    peak = max(peaks, key=lambda each: each.flop_per_second)
+    peak = highest(peaks)
     print(f"{', '.join(versions)}; threads: {options.threads}; most rounds: {options.rounds}")
     rates = f"{peak.flop_per_second / 1e9:.0f} GFLOP/s and {peak.bytes_per_second / 1e9:.0f} GB/s"
     print(f"{cpu_fact('model name')}, with peaks of {rates}\n")
