@@ -117,6 +117,13 @@ def _create_kvstore(
     return store, in_store and (kvstore != "local" or largest <= _LARGEST_UPDATED_LOCALLY)
 
 
+def _create_sparse_kvstore(kvstore: Any) -> tuple[Any, bool]:
+    """For sparse weights, which are always updated in the store. Others' trainers import it."""
+    if not isinstance(kvstore, str | kvs.KVStore):
+        raise TypeError(f"sparse weights need a KVStore or the name of one, not {kvstore!r}")
+    return kvs.create(kvstore) if isinstance(kvstore, str) else kvstore, True
+
+
 def _initialize_kvstore(
     kvstore: Any,
     param_arrays: _Replicas,

@@ -194,6 +194,33 @@ def test_private_helpers_that_programs_import():
     assert shapes == [(0, 3, 0, 0), (4, 3, 3, 3), (4,)]
 
 
+def test_the_private_spellings_of_indexing_give_views():
+    whole = nd.zeros((3, 1))
+    whole._at(0)[:] = 1
+    whole._slice(2, None)[:] = 2
+    assert_equal(whole, [[1], [0], [2]])
+
+
+def test_a_trainer_of_sparse_weights_asks_for_its_store():
+    store, updates_there = mx.model._create_sparse_kvstore("device")
+    assert (store.type, updates_there) == ("device", True)
+    assert mx.model._create_sparse_kvstore(store) == (store, True)
+    with pytest.raises(TypeError, match="need a KVStore"):
+        mx.model._create_sparse_kvstore(None)
+
+
+def test_a_module_of_ones_own_loads_a_batch_without_running_it():
+    net = sym.LinearRegressionOutput(sym.var("data"), name="softmax")
+    module = mx.mod.Module(net, context=[mx.cpu(0), mx.cpu(1)])
+    module.bind([("data", (4,))], [("softmax_label", (4,))])
+    group, helpers = module._exec_group, mx.module.executor_group
+    batch = mx.io.DataBatch([nd.arange(4)], [nd.arange(4, 8)])
+    helpers._load_data(batch, group.data_arrays, group.data_layouts)
+    helpers._load_label(batch, group.label_arrays, group.label_layouts)
+    assert_equal(group.execs[1].arg_dict["data"], [2, 3])
+    assert_equal(group.execs[0].arg_dict["softmax_label"], [4, 5])
+
+
 def hand_a_capsule_to_the_library():
     library, handle = mx.base._LIB, mx.base.NDArrayHandle()
     capsule = ctypes.py_object(mx.nd.to_dlpack_for_read(mx.nd.arange(3)))

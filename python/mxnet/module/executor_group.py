@@ -52,6 +52,31 @@ def _scatter(name: str, whole: Any, targets: Sequence[NDArray], axis: int) -> No
         _copy(name, part, target)
 
 
+def _load_general(data: Sequence[Any], targets: Sequence[Any], major_axis: Sequence[int]) -> None:
+    """Copies each array to its target: an array, or an item of a group's `data_arrays`.
+
+    Subclasses of `Module` call this and the two below.
+    """
+    for place, (whole, target, axis) in enumerate(zip(data, targets, major_axis, strict=False)):
+        parts = [target] if isinstance(target, NDArray) else [part for _, part in target]
+        _scatter(f"input {place}", whole, parts, axis)
+
+
+def _of_batch(role: str, batch: Any) -> Sequence[Any]:
+    """A batch's data or labels. A list of batches gives a part of each for every device."""
+    if isinstance(batch, list):
+        return list(zip(*(getattr(part, role) for part in batch), strict=True))
+    return getattr(batch, role)
+
+
+def _load_data(batch: Any, targets: Sequence[Any], major_axis: Sequence[int]) -> None:
+    _load_general(_of_batch("data", batch), targets, major_axis)
+
+
+def _load_label(batch: Any, targets: Sequence[Any], major_axis: Sequence[int]) -> None:
+    _load_general(_of_batch("label", batch), targets, major_axis)
+
+
 def _merged_shape(parts: Sequence[NDArray], axis: int) -> tuple[int, ...]:
     return tuple(
         sum(part.shape[axis] for part in parts) if position == axis else size
@@ -281,10 +306,7 @@ class DataParallelExecutorGroup:
                 targets[name] = _replicas.mean(copies).copyto(targets.get(name, cpu()))
 
     def _load(self, role: str, batch: Any, names: list[str], axes: list[int]) -> None:
-        if isinstance(batch, list):
-            arrays = list(zip(*(getattr(part, role) for part in batch), strict=True))
-        else:
-            arrays = getattr(batch, role)
+        arrays = _of_batch(role, batch)
         if len(arrays) < len(names):
             raise ValueError(f"the batch's {role} has {len(arrays)} arrays, for {names}")
         for name, array, axis in zip(names, arrays, axes, strict=False):

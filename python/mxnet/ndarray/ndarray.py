@@ -184,6 +184,13 @@ class NDArray(_core.ArrayBase):
         """The same memory and history as an `mx.np.ndarray`."""
         return _core.with_flavor(self, True)
 
+    def _at(self, idx: int) -> "NDArray":
+        """The older spelling of `array[idx]`, as `_slice` is of `array[start:stop]`."""
+        return self[idx]
+
+    def _slice(self, start: int | None, stop: int | None) -> "NDArray":
+        return self[start:stop]
+
     def tostype(self, stype: str) -> "NDArray":
         """A copy with the storage "default", "row_sparse" or "csr"."""
         if stype == "csr" and self.ndim != 2:
