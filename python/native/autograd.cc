@@ -9,6 +9,7 @@
 #include "runtime/backward.h"
 #include "runtime/binding.h"
 #include "runtime/history.h"
+#include "runtime/invoke.h"
 
 namespace sennit::python {
 namespace {
@@ -18,10 +19,21 @@ using namespace nb::literals;  // NOLINT(google-build-using-namespace)
 // A step whose gradient a Python function computes.
 class FunctionNode final : public TapeNode {
  public:
-  FunctionNode(std::vector<TapeEntry> inputs, size_t num_outputs, nb::object pull, bool is_loss)
-      : TapeNode(std::move(inputs), num_outputs), pull_(Kept(std::move(pull))), is_loss_(is_loss) {}
+  FunctionNode(std::vector<TapeEntry> inputs, std::span<const Tensor> outputs, nb::object pull,
+               bool is_loss)
+      : TapeNode(std::move(inputs), outputs.size()), pull_(Kept(std::move(pull))) {
+    if (!is_loss) return;
+    for (const Tensor& output : outputs)
+      losses_.emplace_back(output.array.shape(), output.array.dtype(), output.array.context());
+  }
 
-  bool ReadsCotangent(size_t /*output*/) const override { return !is_loss_; }
+  bool ReadsCotangent(size_t /*output*/) const override { return losses_.empty(); }
+
+  Tensor DefaultCotangent(size_t output) const override {
+    if (losses_.empty()) return {};
+    const auto& [shape, dtype, context] = losses_[output];
+    return Filled(shape, dtype, context, 0);
+  }
 
   std::vector<Tensor> Pull(std::span<Tensor> cotangents,
                            std::span<const NDArray> /*targets*/) override {
@@ -48,7 +60,7 @@ class FunctionNode final : public TapeNode {
   }
 
   std::shared_ptr<void> pull_;
-  bool is_loss_;
+  std::vector<std::tuple<Shape, DType, Context>> losses_;  // Its outputs, if it is a loss.
 };
 
 // Returns new objects for the outputs. `pull` maps a list of their gradients to one for the inputs.
@@ -57,12 +69,12 @@ nb::list RecordFunction(const nb::list& inputs, const nb::list& outputs, nb::obj
   std::vector<TapeEntry> entries;
   for (const Tensor& input : Collected(inputs, "each input"))
     entries.push_back(input.entry.IfLive());
+  const std::vector<Tensor> results = Collected(outputs, "each output");
   std::shared_ptr<TapeNode> node;
   if (std::ranges::any_of(entries, &TapeEntry::is_live))
-    node = std::make_shared<FunctionNode>(std::move(entries), outputs.size(), std::move(pull),
-                                          is_loss);
+    node = std::make_shared<FunctionNode>(std::move(entries), results, std::move(pull), is_loss);
   nb::list recorded;
-  for (const Tensor& output : Collected(outputs, "each output")) {
+  for (const Tensor& output : results) {
     const size_t index = recorded.size();
     recorded.append(Wrap({output.array, {node, index}, {}, true}, FlavorOf(outputs[index])));
   }

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <ranges>
 
 #include "base/environment.h"
 #include "compile/recomputation.h"
 #include "prim/map.h"
+#include "prim/markers.h"
 
 namespace sennit {
 namespace {
@@ -17,15 +19,30 @@ std::vector<Value> Lookup(const std::vector<Value>& values, const ValueIds& ids)
   return result;
 }
 
+bool AnyOf(const ValueIds& values, const std::vector<bool>& flags) {
+  return std::ranges::any_of(values, [&](ValueId value) { return flags[value]; });
+}
+
 // By value: whether it depends on a wanted input.
 std::vector<bool> ActiveValues(const Graph& graph, const std::vector<bool>& wanted) {
   std::vector<bool> active(graph.types.size());
   for (size_t i = 0; i < wanted.size(); ++i) active[graph.inputs[i]] = wanted[i];
   for (const Graph::Node& node : graph.nodes) {
-    const bool any = std::ranges::any_of(node.inputs, [&](ValueId input) { return active[input]; });
+    const bool any = AnyOf(node.inputs, active);
     for (const ValueId output : node.outputs) active[output] = any;
   }
   return active;
+}
+
+// By value: whether a seed depends on it, be its gradient stopped or not.
+std::vector<bool> ValuesBehind(const Graph& graph, std::span<const ValueId> seeds) {
+  std::vector<bool> behind(graph.types.size());
+  for (const ValueId seed : seeds) behind[seed] = true;
+  for (const Graph::Node& node : std::views::reverse(graph.nodes)) {
+    if (!AnyOf(node.outputs, behind)) continue;
+    for (const ValueId input : node.inputs) behind[input] = true;
+  }
+  return behind;
 }
 
 // Makes each forward value available in `b`: as an input, listed in `offered`, unless it is
@@ -67,6 +84,7 @@ std::optional<std::vector<ValueId>> NeededByAnySeeds(const Graph& forward,
 Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted,
                        std::span<const ValueId> seeds, const std::vector<bool>& recomputed) {
   const std::vector<bool> active = ActiveValues(forward, wanted);
+  const std::vector<bool> is_behind = ValuesBehind(forward, seeds);
   Builder b;
   std::vector<ValueId> offered;
   const std::vector<Value> values = OfferValues(b, forward, recomputed, offered);
@@ -78,6 +96,9 @@ Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted,
 
   for (size_t position = forward.nodes.size(); position-- > 0;) {
     const Graph::Node& node = forward.nodes[position];
+    if (const ValueId first = node.outputs[0];
+        !cotangents[first] && is_behind[first] && IsLoss(node))
+      cotangents[first] = Full(b, forward.types[first], 0);
     const std::vector<Value> incoming = Lookup(cotangents, node.outputs);
     if (!active[node.outputs[0]] || std::ranges::none_of(incoming, &Value::operator bool)) continue;
     const std::string label = "the gradient of " + (node.label ? *node.label : "a graph");
@@ -109,6 +130,17 @@ Pullback Differentiate(const Graph& forward, const std::vector<bool>& wanted,
     pullback.graph.inputs.push_back(inputs[i]);
   }
   return pullback;
+}
+
+std::vector<bool> OutputsAfterLosses(const Graph& forward) {
+  std::vector<bool> is_after(forward.types.size());
+  for (const Graph::Node& node : forward.nodes) {
+    if (!IsLoss(node) && !AnyOf(node.inputs, is_after)) continue;
+    for (const ValueId output : node.outputs) is_after[output] = true;
+  }
+  std::vector<bool> outputs;
+  for (const ValueId output : forward.outputs) outputs.push_back(is_after[output]);
+  return outputs;
 }
 
 Keeping ChooseWhatToKeep(const Graph& forward, const std::vector<bool>& wanted) {

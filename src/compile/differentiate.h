@@ -27,6 +27,9 @@ struct Keeping {
   std::vector<bool> copied;
 };
 
+// By output: whether it depends on a loss, and so matters even if its cotangent is 0.
+std::vector<bool> OutputsAfterLosses(const Graph& forward);
+
 // `wanted` has a flag for each input.
 Keeping ChooseWhatToKeep(const Graph& forward, const std::vector<bool>& wanted);
 

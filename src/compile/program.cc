@@ -67,7 +67,9 @@ const Derivative& Program::DerivativeFor(const std::vector<bool>& wanted) const 
 }
 
 Derivative::Derivative(const Program& program, std::vector<bool> wanted)
-    : wanted_(std::move(wanted)), keeping_(ChooseWhatToKeep(program.graph(), wanted_)) {
+    : wanted_(std::move(wanted)),
+      keeping_(ChooseWhatToKeep(program.graph(), wanted_)),
+      is_after_loss_(OutputsAfterLosses(program.graph())) {
   Graph graph = program.graph();
   // Where the caller has a value already. An input that the program overwrites is saved as a copy.
   std::vector<std::optional<Saved>> places(graph.types.size());

@@ -78,6 +78,9 @@ class Derivative {
   // The program, with further outputs that exist only to be saved.
   const Program& forward() const { return *forward_; }
   const std::vector<Saved>& saved() const { return saved_; }
+  bool IsAfterLoss(size_t output) const {
+    return output < is_after_loss_.size() && is_after_loss_[output];
+  }
 
   // Allocates the large ones among those further outputs in one slab. Null if there is none.
   NDArray ProvideSlab(std::span<NDArray> outputs) const;
@@ -90,6 +93,7 @@ class Derivative {
 
   std::vector<bool> wanted_;
   Keeping keeping_;
+  std::vector<bool> is_after_loss_;
   std::shared_ptr<const Program> forward_;
   std::vector<Saved> saved_;
   Slab slab_;

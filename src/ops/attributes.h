@@ -99,6 +99,7 @@ class Schema {
 
   // Has `field` receive the settings that are neither declared nor annotations.
   void Others(Attributes& field) { others_ = &field; }
+  bool takes_others() const { return others_ != nullptr; }
 
   const std::deque<Attribute>& attributes() const { return attributes_; }
 

@@ -36,15 +36,17 @@ Value LowerMakeLoss(OpBuilder& /*b*/, const MakeLossAttrs& a, Values in) {
   };
   const std::string name =
       fmt::format("MakeLoss {} {} {}", a.grad_scale, a.valid_thresh, a.normalization);
-  return WithGradient(in[0], in[0], {}, name, rule);
+  return WithLossGradient(in[0], in[0], {}, name, rule);
 }
 
 struct RegressionAttrs {
   double grad_scale;
+  Attributes unused;  // MXNet takes any here, so models were saved with them.
 
   void Declare(Schema& s) {
     s.Optional("grad_scale", grad_scale, "1",
                "A factor for the gradient, which is also divided by the size of a sample.");
+    s.Others(unused);
   }
 };
 
@@ -80,8 +82,8 @@ void DefineRegression(const std::string& name, std::string doc, Value (*predict)
               SizeValue(y.builder(), y.dtype(), Product(std::span(y.shape()).subspan(1)));
           return error(y, Reshape(Cast(labels[0], y.dtype()), y.shape())) * (a.grad_scale / size);
         };
-        return Cast(WithGradient(predict(x), x, in.subspan(1),
-                                 fmt::format("{} {}", name, a.grad_scale), rule),
+        return Cast(WithLossGradient(predict(x), x, in.subspan(1),
+                                     fmt::format("{} {}", name, a.grad_scale), rule),
                     in[0].dtype());
       });
 }
@@ -121,7 +123,7 @@ Value LowerSvm(OpBuilder& /*b*/, const SvmAttrs& a, Values in) {
   const std::string name =
       fmt::format("SVMOutput {} {} {}", a.margin, a.regularization_coefficient, a.use_linear);
   const Value x = WideFloats(in[0]);
-  return Cast(WithGradient(x, x, in.subspan(1), name, rule), in[0].dtype());
+  return Cast(WithLossGradient(x, x, in.subspan(1), name, rule), in[0].dtype());
 }
 
 const OperatorFamily kFamily([] {

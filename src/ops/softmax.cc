@@ -193,7 +193,8 @@ Value LowerSoftmaxOutput(OpBuilder& /*b*/, const SoftmaxOutputAttrs& a, Values i
     const Value gradient = CrossEntropyGradient(a, result, labels[0]) * a.grad_scale;
     return a.out_grad ? gradient * cotangent : gradient;
   };
-  return Cast(WithGradient(probabilities, data, in.subspan(1), name, rule), in[0].dtype());
+  const auto with_rule = a.out_grad ? WithGradient : WithLossGradient;
+  return Cast(with_rule(probabilities, data, in.subspan(1), name, rule), in[0].dtype());
 }
 
 const OperatorFamily kFamily([] {

@@ -39,7 +39,7 @@ Value LowerSparseness(OpBuilder& b, const SparsenessAttrs& a, Values in) {
   const auto rule = [](Value cotangent, Value /*result*/, Values extras) {
     return cotangent + extras[0];
   };
-  return Cast(WithGradient(x, x, Values(&slope, 1), "plus a penalty", rule), in[0].dtype());
+  return Cast(WithLossGradient(x, x, Values(&slope, 1), "plus a penalty", rule), in[0].dtype());
 }
 
 const OperatorFamily kFamily([] {

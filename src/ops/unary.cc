@@ -80,7 +80,7 @@ Value LowerClip(OpBuilder& /*b*/, const ClipAttrs& a, Values in) {
 }
 
 Value AsLoss(Value x) {
-  return WithGradient(x, x, {}, "ones", [](Value dy, Value /*y*/, Values /*extras*/) {
+  return WithLossGradient(x, x, {}, "ones", [](Value dy, Value /*y*/, Values /*extras*/) {
     return Full(dy.builder(), dy.type(), 1);
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "prim/markers.h"
 #include "prim/primitive.h"
 
 namespace sennit {
@@ -32,13 +33,14 @@ std::vector<Value> Builder::ApplyAll(std::shared_ptr<const Primitive> primitive,
   for (const Value input : inputs) node.inputs.push_back(input.id());
   std::string key = fmt::format("{} {}", node.primitive->Describe(), fmt::join(node.inputs, " "));
   auto known = known_nodes_.find(key);
-  if (known == known_nodes_.end()) {
+  // Each of two equal losses sends a gradient, whereas one would ignore its doubled cotangent.
+  if (known == known_nodes_.end() || IsLoss(node)) {
     const size_t index = graph_.nodes.size();
     for (Type& type : node.primitive->Infer(TypesOf(inputs))) {
       node.outputs.push_back(NewValue(std::move(type), static_cast<int32_t>(index)).id());
     }
     graph_.nodes.push_back(std::move(node));
-    known = known_nodes_.emplace(std::move(key), index).first;
+    known = known_nodes_.insert_or_assign(std::move(key), index).first;
   }
   std::vector<Value> outputs;
   for (const ValueId output : graph_.nodes[known->second].outputs)

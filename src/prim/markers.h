@@ -20,6 +20,12 @@ using GradientRule = std::function<Value(Value cotangent, Value result, Values e
 // between rules that differ.
 Value WithGradient(Value result, Value source, Values extras, std::string name, GradientRule rule);
 
+// The same for a loss, whose rule gives something for a cotangent of 0. It applies wherever a
+// differentiated value depends on the result, even through a stopped gradient.
+Value WithLossGradient(Value result, Value source, Values extras, std::string name,
+                       GradientRule rule);
+bool IsLoss(const Graph::Node& node);
+
 // A value whose computation fails, for errors that MXNet's users catch at a wait.
 Value DeferredError(Builder& b, const Type& type, std::string message);
 

@@ -42,8 +42,8 @@ class Walk {
   struct Visit {
     std::shared_ptr<TapeNode> node;
     std::vector<Tensor> cotangents;
-    int uses = 0;
-    bool is_kept = false;  // Whether the caller wants the cotangents.
+    SmallVector<size_t, 2> uses;  // The output that each of its readers has.
+    bool is_kept = false;         // Whether the caller wants the cotangents.
   };
 
   Walk(std::span<const Tensor> heads, std::span<const Tensor> head_gradients,
@@ -80,6 +80,10 @@ class Walk {
       if (node.is_released()) FailReleased();
       const std::vector<TapeEntry> inputs = node.inputs();
       if (inputs.empty()) continue;
+      for (const size_t output : visit.uses) {
+        Tensor& cotangent = visit.cotangents[output];
+        if (!cotangent.array) cotangent = node.DefaultCotangent(output);
+      }
       if (std::ranges::any_of(visit.cotangents,
                               [](const Tensor& t) { return static_cast<bool>(t.array); })) {
         std::vector<NDArray> targets;
@@ -124,7 +128,8 @@ class Walk {
     const auto enter = [&](const TapeEntry& entry) {
       if (!entry.node) return;
       Visit& visit = visits_[entry.node.get()];
-      if (visit.uses++ > 0) return;
+      visit.uses.push_back(entry.index);
+      if (visit.uses.size() > 1) return;
       if (entry.node->is_released()) FailReleased();
       visit.node = entry.node;
       visit.cotangents.resize(entry.node->num_outputs());
@@ -146,7 +151,7 @@ class Walk {
   NDArray DirectTarget(const TapeEntry& entry) {
     const Leaf* leaf = LeafOf(entry);
     const bool is_safe = leaf != nullptr && leaf->request == GradReq::kWrite &&
-                         !leaf->gradient.is_sparse() && Find(entry)->uses == 1 &&
+                         !leaf->gradient.is_sparse() && Find(entry)->uses.size() == 1 &&
                          in_use_.insert(&leaf->gradient.buffer()).second;
     return is_safe ? leaf->gradient : NDArray();
   }

@@ -79,6 +79,12 @@ class ProgramNode final : public TapeNode {
     return backward.CountUses()[backward.inputs.back()] > 0;
   }
 
+  Tensor DefaultCotangent(size_t output) const override {
+    if (!derivative_.IsAfterLoss(output)) return {};
+    const ArraySpec& spec = owner_->outputs()[output];
+    return Filled(spec.shape, spec.dtype, owner_->context(), 0);
+  }
+
   Symbol AsSymbol(const std::string& name, const std::vector<Symbol>& inputs) const override {
     Require(owner_->source() != nullptr, "a symbol cannot express {}", owner_->name());
     return owner_->source()(name, inputs, settings_);

@@ -78,6 +78,9 @@ class TapeNode : public std::enable_shared_from_this<TapeNode> {
   virtual bool TakesSparse() const { return false; }
   // False if Pull gives the same whatever that cotangent is, as for a loss.
   virtual bool ReadsCotangent(size_t /*output*/) const { return true; }
+  // The cotangent of an output that the heads depend on, but to which nothing has come back. It is
+  // zeros if a loss in this step must still send its gradient, and else null.
+  virtual Tensor DefaultCotangent(size_t /*output*/) const { return {}; }
   // The step, on these inputs. Throws if no operators express it.
   virtual Symbol AsSymbol(const std::string& name, const std::vector<Symbol>& inputs) const;
   // The arrays that Pull reads.
