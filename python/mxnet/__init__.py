@@ -168,6 +168,10 @@ def __getattr__(name: str) -> object:
     return _importlib.import_module(f"mxnet.{name}")
 
 
+# MXNet loads these, so programs use them after importing only the package, as in `import urllib`.
+for _name in ("importlib.util", "multiprocessing.pool", "multiprocessing.queues", "urllib.request"):
+    _importlib.import_module(_name)
+
 vars(autograd).update(NDArray=nd.NDArray, Symbol=sym.Symbol)  # Their modules import autograd.
 vars(model).update(FeedForward=_FeedForward)
 _install_check.warn_about_apache_mxnet()

@@ -22,7 +22,7 @@ def check(program):
     assert outcome.returncode == 0, outcome.stderr
 
 
-def test_only_the_request_patches_and_it_replaces_no_name():
+def test_only_the_request_patches_and_it_replaces_few_names():
     check("""
         import collections, inspect, sys, time, numpy, numpy.testing, numpy.lib
         def names():
@@ -33,7 +33,9 @@ def test_only_the_request_patches_and_it_replaces_no_name():
         assert names().keys() == before.keys() and sys.meta_path == finders
         import mxnet.legacy
         after = names()
-        assert {key for key in before if after[key] is not before[key]} <= {("numpy", "fromstring")}
+        replaced = {key[1] for key in before if after[key] is not before[key]
+                    and after[key] != before[key]}
+        assert replaced <= {"fromstring", "array", "asarray", "asanyarray"}
         assert ("collections", "Iterable") in after
     """)
 
@@ -59,6 +61,60 @@ def test_the_names_work():
         copy = np.fromstring(np.arange(3, dtype="u1").tostring(), np.uint8)
         assert copy.tolist() == [0, 1, 2] and copy.flags.writeable
         assert np.fromstring("1 2", sep=" ").tolist() == [1, 2]
+    """)
+
+
+def test_an_array_of_one_element_is_a_number():
+    check("""
+        import warnings, pytest, mxnet as mx, mxnet.legacy, numpy as np
+        warnings.simplefilter("ignore", DeprecationWarning)  # From a NumPy that still allows it.
+        loss = mx.nd.array([1, 2.5]).sum().asnumpy()
+        assert (float(loss), int(loss[None]), complex(loss), "%.1f" % loss) == (3.5, 3, 3.5, "3.5")
+        losses = np.zeros(2)
+        losses[1] = loss
+        assert losses.tolist() == [0, 3.5] and float(np.array(2)) == 2
+        with pytest.raises(TypeError):
+            float(losses)
+        with pytest.raises(TypeError, match="immutable"):
+            np.ndarray.other = 1
+    """)
+
+
+def test_ragged_lists_make_arrays_of_objects():
+    check("""
+        import io, pickle, pytest, mxnet as mx, mxnet.legacy, numpy as np
+        ragged, file = [np.zeros(1), np.zeros(2)], io.BytesIO()
+        with pytest.warns(np.VisibleDeprecationWarning):
+            assert np.array(ragged).shape == (2,) and np.asarray(ragged).dtype == object
+            np.save(file, ragged)
+        assert np.load(io.BytesIO(file.getvalue()), allow_pickle=True)[1].shape == (2,)
+        for convert in (lambda x: np.array(x, float), mx.nd.array, mx.np.array):
+            with pytest.raises((ValueError, TypeError)):
+                convert(ragged)
+        assert pickle.loads(pickle.dumps(np.array)) is np.array
+    """)
+
+
+def test_moved_modules_and_dropped_arguments():
+    check("""
+        import json, pickle, warnings, mxnet as mx, mxnet.legacy, numpy as np
+        from numpy.lib.function_base import average
+        assert average is np.average and np.lib.arraysetops.unique is np.unique
+        assert np.reshape(np.ones((2, 2)), newshape=-1).shape == (4,) and np.arange(3).ptp() == 2
+        assert np.reshape(mx.np.ones((2, 2)), newshape=-1).__class__ is mx.np.ndarray
+        assert pickle.loads(pickle.dumps(np.reshape)) is np.reshape
+        assert np.float32 in np.sctypes["float"]
+        warnings.simplefilter("ignore")  # From a NumPy that still has these.
+        assert np.percentile([1, 2], 50, interpolation="lower") == 1
+        assert np.histogram([0, 4], 2, normed=True)[0].tolist() == [0.25, 0.25]
+        assert json.loads("[1.5]", encoding="utf-8", parse_float=str) == ["1.5"]
+    """)
+
+
+def test_importing_mxnet_loads_the_submodules_that_programs_expect():
+    check("""
+        import importlib, multiprocessing, urllib, mxnet
+        assert importlib.util.find_spec and multiprocessing.pool.Pool and urllib.request.urlretrieve
     """)
 
 

@@ -6,9 +6,10 @@ as it is and run `python -m mxnet.legacy script.py`. docs/migrating.md lists the
 The package imports nothing else of `mxnet`, so the tests can lend it to MXNet 1.9.1.
 """
 
-from . import _distutils, _libraries, _numpy, _python
+from . import _distutils, _libraries, _numpy, _numpy_calls, _python
 
 _python.restore()
 _distutils.restore()
 _numpy.restore()
+_numpy_calls.restore()
 _libraries.restore()

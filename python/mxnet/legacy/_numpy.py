@@ -1,9 +1,7 @@
-"""What NumPy has dropped since 1.19."""
+"""The names that NumPy has dropped since 1.19."""
 
-import ctypes
-import functools
-import gc
 import math
+import sys
 import warnings
 from typing import Any
 
@@ -47,6 +45,17 @@ BUILT_IN_TYPES = {
     "str": str,
     "unicode": str,
 }
+SCALAR_TYPES = {
+    "int": [np.int8, np.int16, np.int32, np.int64],
+    "uint": [np.uint8, np.uint16, np.uint32, np.uint64],
+    "float": [np.float16, np.float32, np.float64, np.longdouble],
+    "complex": [np.complex64, np.complex128, np.clongdouble],
+    "others": [bool, object, bytes, str, np.void],
+}
+MODULES_OF_LIB = (
+    "arraypad arraysetops function_base histograms index_tricks nanfunctions polynomial shape_base "
+    "twodim_base type_check ufunclike utils"
+)
 
 
 def asscalar(a: Any) -> Any:
@@ -69,26 +78,11 @@ def msort(a: Any) -> np.ndarray:
     return np.sort(a, axis=0)
 
 
-def _restore_binary_strings() -> None:
-    """`array.tostring()`, and the `fromstring` without a separator that undoes it."""
-    if hasattr(np.ndarray, "tostring"):
-        return
-    # A built-in type refuses `setattr`, so this goes to the dictionary behind its read-only view.
-    (attributes,) = gc.get_referents(vars(np.ndarray))
-    attributes["tostring"] = attributes["tobytes"]
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(np.ndarray))
-    parse = np.fromstring
-
-    @functools.wraps(parse)
-    def fromstring(
-        string: Any, dtype: Any = float, count: int = -1, sep: str = "", **kwargs: Any
-    ) -> np.ndarray:
-        if sep:
-            return parse(string, dtype, count, sep=sep, **kwargs)
-        content = string.encode() if isinstance(string, str) else string
-        return np.frombuffer(content, dtype, count, **kwargs).copy()
-
-    vars(np)["fromstring"] = fromstring
+def _restore_modules_of_lib() -> None:
+    """Such as `np.lib.arraysetops`, which is now `np.lib._arraysetops_impl`."""
+    for name in MODULES_OF_LIB.split():
+        if module := vars(np.lib).get(f"_{name}_impl"):
+            supply(np.lib, {name: sys.modules.setdefault(f"numpy.lib.{name}", module)})
 
 
 def restore() -> None:
@@ -98,9 +92,8 @@ def restore() -> None:
     supply(np, BUILT_IN_TYPES)
     supply(np, {"NINF": -math.inf, "PZERO": 0.0, "NZERO": -0.0, "math": math, "warnings": warnings})
     supply(np, {each.__name__: each for each in (asscalar, alen, asfarray, in1d, msort)})
-    _restore_binary_strings()
-    if np.lib.NumpyVersion(np.__version__).major >= 2 and not np.get_printoptions()["legacy"]:
-        np.set_printoptions(legacy="1.25")  # A number in a tuple prints as 3, not as np.int64(3).
+    _restore_modules_of_lib()
+    supply(np, {"sctypes": SCALAR_TYPES})
     supply(np.lib, {"pad": np.pad})
     if exceptions := getattr(np, "exceptions", None):
         supply(np, {name: each for name, each in vars(exceptions).items() if name[0].isupper()})

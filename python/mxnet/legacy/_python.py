@@ -4,7 +4,9 @@ import base64
 import collections
 import collections.abc
 import fractions
+import functools
 import inspect
+import json
 import math
 import threading
 import time
@@ -24,7 +26,19 @@ def getargspec(func: Callable[..., Any]) -> ArgSpec:
     return ArgSpec(full.args, full.varargs, full.varkw, full.defaults)
 
 
+def _restore_encoding_of_json() -> None:
+    """Until Python 3.9, `json.loads` took an `encoding` and made no use of it."""
+    parse = json.loads
+
+    @functools.wraps(parse)
+    def loads(s: Any, *, encoding: object = None, **kwargs: Any) -> Any:
+        return parse(s, **kwargs)
+
+    vars(json)["loads"] = loads
+
+
 def restore() -> None:
+    _restore_encoding_of_json()
     abstract = vars(collections.abc)
     supply(collections, {name: abstract[name] for name in abstract if name[0].isupper()})
     supply(inspect, {"ArgSpec": ArgSpec, "getargspec": getargspec})
