@@ -97,6 +97,17 @@ def _from_coordinates(values: NDArray, rows: Any, columns: Any, shape: Any) -> N
     return _from_parts((height, width), _dense(sums, values.context, None), keys % width, offsets)
 
 
+def _from_rows(values: NDArray, columns: Any, offsets: Any, shape: Any) -> NDArray:
+    """Puts each row in order. Parts with any other fault go on as they are, to be refused."""
+    fits = offsets.shape == (shape[0] + 1,) and values.shape == columns.shape == (offsets[-1],)
+    if fits and offsets[0] == 0 and (np.diff(offsets) >= 0).all():
+        disordered = np.flatnonzero(np.diff(columns) <= 0) + 1
+        if not np.isin(disordered, offsets).all():
+            rows = np.repeat(np.arange(shape[0]), np.diff(offsets))
+            return _from_coordinates(values, rows, columns, shape)
+    return _from_parts(shape, values, columns, offsets)
+
+
 def csr_matrix(
     arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: Any = None
 ) -> NDArray:
@@ -104,10 +115,11 @@ def csr_matrix(
 
     - a dense or sparse matrix, SciPy's included;
     - `(rows, columns)`, for zeros;
-    - `(data, indices, indptr)`, in which the columns of each row must ascend;
-    - `(data, (row, col))`, in any order. Values for the same place are added.
+    - `(data, indices, indptr)`;
+    - `(data, (row, col))`.
 
-    Without `shape`, the matrix is just large enough for the indices.
+    Entries may come in any order, and are stored by row and column. Those for the same place are
+    added. Without `shape`, the matrix is just large enough for the indices.
     """
     if is_scipy_sparse(arg1):
         _require_shape(arg1.shape, shape)
@@ -124,7 +136,7 @@ def csr_matrix(
             columns, offsets = _integers(indices, "indices"), _integers(indptr, "indptr")
             if shape is None:
                 shape = max(offsets.size - 1, 0), _extent(columns)
-            return _from_parts(shape, _dense(data, ctx, dtype), columns, offsets)
+            return _from_rows(_dense(data, ctx, dtype), columns, offsets, shape)
     raise ValueError("a tuple must be a shape, (data, indices, indptr) or (data, (row, col))")
 
 
