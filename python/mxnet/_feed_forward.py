@@ -81,30 +81,34 @@ class FeedForward:
         size = min(len(data), self.numpy_batch_size)
         return NDArrayIter(data, labels, size, training, "roll_over" if training else "pad")
 
-    def _module(self, batches: Any, **settings: Any) -> Any:
+    def _module(self, batches: Any, labels: Any, **settings: Any) -> Any:
         data_names = [name for name, _ in batches.provide_data]
-        label_names = [name for name, _ in batches.provide_label or ()]
+        label_names = [name for name, _ in labels or ()]
 
-        def with_names(symbol: Symbol) -> tuple[Symbol, list[str], list[str]]:
-            implied = [name for name in symbol.list_arguments() if name.endswith("label")]
-            return symbol, data_names, label_names or implied
+        def labels_of(symbol: Symbol) -> list[str]:
+            return [name for name in symbol.list_arguments() if name.endswith("label")]
 
-        module: Any
-        if self.sym_gen is None:
-            module = Module(*with_names(self.symbol), **settings)
-        else:
-            module = BucketingModule(
-                lambda key: with_names(self.sym_gen(key)), batches.default_bucket_key, **settings
-            )
-            self.symbol = module.symbol
+        def with_names(key: Any) -> tuple[Symbol, list[str], list[str]]:
+            symbol = self.sym_gen(key)
+            return symbol, data_names, label_names or labels_of(symbol)
+
+        if self.sym_gen is None:  # A state is an input that need not be given.
+            unfed = [] if label_names else labels_of(self.symbol)
+            return Module(self.symbol, data_names, label_names, state_names=unfed, **settings)
+        module = BucketingModule(with_names, batches.default_bucket_key, **settings)
+        self.symbol = module.symbol
         return module
 
     def _predictor(self, batches: Any) -> Any:
-        module = self._module(batches, context=self.ctx[0])
+        labels = batches.provide_label
+        # Labels that the symbol does not take, such as those made up for an array, are not bound.
+        if self.sym_gen is None and not set(dict(labels or ())) <= set(self.symbol.list_inputs()):
+            labels = None
+        module = self._module(batches, labels, context=self.ctx[0])
         given = {**(self.arg_params or {}), **(self.aux_params or {})}
         if not self.allow_extra_params and (extra := given.keys() - set(self.symbol.list_inputs())):
             raise ValueError(f"the symbol has no {sorted(extra)}; allow_extra_params skips them")
-        module.bind(batches.provide_data, batches.provide_label, for_training=False)
+        module.bind(batches.provide_data, labels, for_training=False)
         module.set_params(self.arg_params, self.aux_params)
         return module
 
@@ -134,7 +138,11 @@ class FeedForward:
         logger = logger or logging
         logger.info("Start training with %s", self.ctx)
         module = self._module(
-            batches, logger=logger, context=self.ctx, work_load_list=work_load_list
+            batches,
+            batches.provide_label,
+            logger=logger,
+            context=self.ctx,
+            work_load_list=work_load_list,
         )
         eval_metric = metric.create(eval_metric)
 

@@ -234,6 +234,14 @@ def test_feed_forward(tmp_path):
     assert loaded.score(NDArrayIter(X, Y, 8)) == (wanted.argmax(axis=1) == Y).mean()
 
 
+@pytest.mark.filterwarnings("ignore:use mx.mod.Module", "error::UserWarning")
+@pytest.mark.parametrize("head", [mx.sym.SoftmaxOutput, mx.sym.softmax])
+def test_feed_forward_predicts_whatever_its_label_is_called(head):
+    model = mx.model.FeedForward(head(mx.sym.var("data"), name="prob"), arg_params={})
+    assert_close(model.predict(np.zeros((3, 2))), np.full((3, 2), 0.5))
+    assert model.score(NDArrayIter(np.eye(2), np.zeros(2), 2)) == 0.5
+
+
 def test_a_group_decides_its_slices():
     module = mx.mod.Module(mx.sym.var("data") * 2, label_names=None, context=[mx.cpu(0), mx.cpu(1)])
     module.bind([("data", (6, 2))], for_training=False)
