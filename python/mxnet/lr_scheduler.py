@@ -77,7 +77,7 @@ class FactorScheduler(LRScheduler):
     def __call__(self, num_update: int) -> float:
         if num_update < self.warmup_steps:
             return self.get_warmup_lr(num_update)
-        drops = int((num_update - self.count - 1) // self.step)
+        drops = math.ceil((num_update - self.count) / self.step) - 1
         if drops > 0:
             self.count += drops * self.step
             self.base_lr = max(self.base_lr * self.factor**drops, self.stop_factor_lr)

@@ -212,6 +212,7 @@ def test_the_rate_is_set_by_hand_or_by_a_schedule():
     ("schedule", "rates"),
     [
         (mx.lr_scheduler.FactorScheduler(2, 0.5, 0.3, base_lr=1), [1, 1, 1, 0.5, 0.5, 0.3]),
+        (mx.lr_scheduler.FactorScheduler(1.5, 0.5, base_lr=8), [8, 8, 4, 4, 2, 1]),
         (mx.lr_scheduler.PolyScheduler(4, 1, warmup_steps=2), [0, 0.5, 1, 0.25, 0, 0]),
         (mx.lr_scheduler.CosineScheduler(3, 5, final_lr=1), [5, 4, 2, 1, 1, 1]),
     ],
