@@ -109,7 +109,9 @@ def register_error(func_name: Any = None, cls: type | None = None) -> Any:
 
 
 def numpy_dtype(dtype: Any) -> np.dtype[Any]:
-    """`np.dtype`, which here also knows the name "bfloat16"."""
+    """`np.dtype`, which here also knows the name "bfloat16", and an NDArray for its type."""
+    if isinstance(dtype, _core.ArrayBase):
+        dtype = dtype.dtype
     return BFLOAT16 if isinstance(dtype, str) and dtype == "bfloat16" else np.dtype(dtype)
 
 

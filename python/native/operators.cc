@@ -154,10 +154,17 @@ void Warn(const std::string& message) {
   if (PyErr_WarnEx(PyExc_UserWarning, message.c_str(), 2) != 0) throw nb::python_error();
 }
 
-// MXNet never looks at what is given to an operator without settings, and programs rely on that.
+// For some operators MXNet passes over unknown settings, and programs rely on that.
+bool MayPassOver(const Operator& op) {
+  return !TakesSettings(op) || (op.schema.takes_others() && op.prepare == nullptr);
+}
+
 bool IsPassedOver(const Operator& op, std::string_view name) {
-  if (TakesSettings(op) || IsAnnotation(name)) return false;
-  Warn(fmt::format("{} takes no settings, so '{}' has no effect", op.name, name));
+  if (!MayPassOver(op) || IsAnnotation(name) ||
+      std::ranges::count(op.schema.attributes(), name, &Attribute::name) > 0)
+    return false;
+  Warn(fmt::format("{} takes no {}, so '{}' has no effect", op.name,
+                   TakesSettings(op) ? "such setting" : "settings", name));
   return true;
 }
 
@@ -213,8 +220,7 @@ nb::object CallOnArrays(const Arguments& arguments) {
   if (inputs.empty()) call.On(ContextWithoutInputs(arguments));
   for (const auto& [name, value] : arguments.settings) {
     // A misspelt input is still refused.
-    if (op.schema.attributes().empty() && TensorIn(value) == nullptr && IsPassedOver(op, name))
-      continue;
+    if (MayPassOver(op) && TensorIn(value) == nullptr && IsPassedOver(op, name)) continue;
     if (name == "ctx") CheckNamedDevice(op, value, inputs, targets);
     const std::optional<double> number = op.scalars.empty() ? std::nullopt : NumberIn(value);
     if (!number || !call.SetScalar(name, *number)) call.Set(name, SettingText(name, value));

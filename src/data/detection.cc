@@ -85,7 +85,7 @@ struct DetectionSettings : ImageSettings {
     s.Optional("rand_crop_prob", rand_crop_prob, "0", "The probability of a crop.").Within(0, 1);
     s.Optional("num_crop_sampler", num_crop_sampler, "1",
                "The sets of bounds on a crop, which are tried in a random order.")
-        .Within(1, 1 << 16);
+        .Within(0, 1 << 16);
     s.Optional("max_crop_trials", max_crop_trials, "(25,)", "The attempts of each.")
         .Within(0, 1 << 20);
     scales.Declare(s, "min_crop_scales", "(0,)", "max_crop_scales", "Of the crop's side.");

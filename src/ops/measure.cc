@@ -44,7 +44,8 @@ struct IndexArrayAttrs {
   std::optional<Shape> axes;
 
   void Declare(Schema& s) {
-    s.Optional("axes", axes, "None", "The axes whose coordinates are given. None means all.");
+    s.Optional("axes", axes, "None",
+               "The axes whose coordinates are given, modulo their number. None means all.");
   }
 };
 
@@ -54,7 +55,9 @@ Value LowerIndexArray(OpBuilder& b, const IndexArrayAttrs& a, Values in) {
   shape.push_back(1);
   std::vector<Value> coordinates;
   for (size_t i = 0; i < (a.axes ? a.axes->size() : rank); ++i) {
-    const size_t axis = a.axes ? NormalizeAxis((*a.axes)[i], rank) : i;
+    // MXNet wraps any axis around, and Sockeye relies on that.
+    const int64_t period = std::max<int64_t>(std::ssize(in[0].shape()), 1);
+    const size_t axis = a.axes ? NormalizeAxis((*a.axes)[i] % period, rank) : i;
     coordinates.push_back(Broadcast(AlongAxis(Iota(b, shape[axis]), axis, rank + 1), shape));
   }
   if (!coordinates.empty()) return Concatenate(coordinates, rank);

@@ -87,9 +87,12 @@ Value LowerLast(OpBuilder& /*b*/, const SequenceAttrs& a, Values in) {
   Require(!x.dim(a.axis).Is(0), "sequences without steps have no last one");
   Dims shape = x.shape();
   shape.erase_at(a.time_axis());
-  return Reshape(a.HasLengths() ? AtSteps(a, x, a.Lengths(in[1], 2) - 1)
-                                : SectionOf(x, a.time_axis(), {x.dim(a.axis) - 1, 1}),
-                 shape);
+  if (!a.HasLengths()) return Reshape(SectionOf(x, a.time_axis(), {x.dim(a.axis) - 1, 1}), shape);
+  // Programs fill their last batch with empty sequences.
+  const Value lengths = a.Lengths(in[1], 2);
+  const Value has_steps = Call<fn::NotEqual>(lengths, 0);
+  const Value last = Reshape(AtSteps(a, x, lengths - has_steps), shape);
+  return Call<fn::Select>(AlongAxis(Cast(has_steps, x.dtype()), 0, shape.size()), last, 0);
 }
 
 Value LowerReverse(OpBuilder& /*b*/, const SequenceAttrs& a, Values in) {
@@ -111,7 +114,7 @@ const OperatorFamily kFamily([] {
 
   const std::vector<InputSpec> inputs{"data", When(&SequenceAttrs::HasLengths, "sequence_length")};
 
-  Define<SequenceAttrs>("SequenceLast", "The last step of each sequence.")
+  Define<SequenceAttrs>("SequenceLast", "The last step of each sequence; zeros for an empty one.")
       .Inputs(inputs)
       .Shapes(InferLengths)
       .Types(kLabelsOfAnyType)

@@ -227,8 +227,8 @@ CASES = [
     Case(
         "SequenceLast",
         by_lengths(nd.SequenceLast),
-        within(1, SIZE),
-        lambda x, i: of_each_line(x, i - 1),
+        within(0, SIZE),
+        lambda x, i: np.where(i == 0, 0, of_each_line(x, np.maximum(i - 1, 0))),
     ),
     Case(
         "SequenceReverse",

@@ -201,6 +201,31 @@ def test_the_private_spellings_of_indexing_give_views():
     assert_equal(whole, [[1], [0], [2]])
 
 
+def test_an_array_stands_for_its_type():
+    half = nd.ones(1, dtype="float16")
+    assert nd.ones(2).astype(half, copy=False).dtype == nd.zeros(2, dtype=half).dtype == np.float16
+    assert nd.array([1], dtype=half).dtype == nd.cast(nd.ones(1), dtype=half).dtype == np.float16
+
+
+def test_a_regression_output_passes_over_unknown_settings():
+    with pytest.warns(UserWarning, match="'out_grad' has no effect"):
+        loss = sym.LinearRegressionOutput(X, X * 0, grad_scale=2, out_grad=True)
+    with pytest.warns(UserWarning, match="'out_grad' has no effect"):
+        nd.MAERegressionOutput(nd.ones((1, 1)), nd.ones((1, 1)), out_grad=True)
+    assert '"out_grad"' in loss.tojson()
+    executor = sym.load_json(loss.tojson()).simple_bind(mx.cpu(), x=(1, 1))
+    executor.forward(True, x=nd.ones((1, 1)))
+    executor.backward()
+    assert_equal(executor.grad_arrays[0], [[2]])
+
+
+def test_a_loss_scale_is_restored_by_its_private_names():
+    scaler = mx.contrib.amp.loss_scaler.LossScaler()
+    assert scaler._next_loss_scale == 2**16
+    scaler._loss_scale, scaler._next_loss_scale = 8, 4
+    assert scaler.loss_scale == 4
+
+
 def test_a_trainer_of_sparse_weights_asks_for_its_store():
     store, updates_there = mx.model._create_sparse_kvstore("device")
     assert (store.type, updates_there) == ("device", True)
@@ -219,6 +244,7 @@ def test_a_module_of_ones_own_loads_a_batch_without_running_it():
     helpers._load_label(batch, group.label_arrays, group.label_layouts)
     assert_equal(group.execs[1].arg_dict["data"], [2, 3])
     assert_equal(group.execs[0].arg_dict["softmax_label"], [4, 5])
+    assert group._total_exec_bytes == 16
 
 
 def hand_a_capsule_to_the_library():

@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 from .. import _replicas, ndarray
-from ..base import MXNetError
+from ..base import MXNetError, numpy_dtype
 from ..context import Context, cpu
 from ..executor import Executor, Requests
 from ..executor_manager import _split_input_slice
@@ -234,6 +234,12 @@ class DataParallelExecutorGroup:
             **shapes,
         )
         return executor._inherit_monitor(lender) if lender else executor
+
+    @property
+    def _total_exec_bytes(self) -> int:
+        """The memory of the executors' outputs. Each pass borrows the rest from the pool."""
+        outputs = (each for executor in self.execs for each in executor.outputs)
+        return sum(each.size * numpy_dtype(each.dtype).itemsize for each in outputs)
 
     def install_monitor(self, mon: Any) -> None:
         """Has a `mx.monitor.Monitor` watch every executor."""

@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .. import optimizer as opt
 from ..base import FilePath, MXNetError, write_atomically
 from ..context import Context, cpu
@@ -197,9 +195,7 @@ class Module(BaseModule):
 
     @property
     def _total_exec_bytes(self) -> int:
-        """The memory of the executors' outputs. Each pass borrows the rest from the pool."""
-        outputs = (each for executor in self._exec_group.execs for each in executor.outputs)
-        return sum(each.size * np.dtype(each.dtype).itemsize for each in outputs)
+        return self._exec_group._total_exec_bytes
 
     @property
     def _params_dirty(self) -> bool:

@@ -277,3 +277,13 @@ def test_boxes_follow_their_objects(tmp_path, settings):
 def test_labels_that_are_no_boxes(ramps):
     with pytest.raises(mx.MXNetError, match=r"id 100.*whole objects"):
         mx.io.ImageDetRecordIter(path_imgrec=ramps, data_shape=(3, 8, 8), batch_size=2)
+
+
+def test_without_samplers_nothing_is_cropped(tmp_path):
+    label = [2, 5, 7, 0.125, 0.25, 0.5, 0.75]
+    path = pack_files(tmp_path / "a", [encoded(np.zeros((8, 8, 3), np.uint8))], [label])
+    crops = {"rand_crop_prob": 1, "num_crop_sampler": 0, "min_crop_scales": 0.1}
+    (batch,) = mx.io.ImageDetRecordIter(
+        path_imgrec=path, data_shape=(3, 8, 8), batch_size=1, **crops
+    )
+    assert batch.label[0].asnumpy()[0, 4:].tolist() == label

@@ -54,7 +54,9 @@ def test_bad_attributes(record):
     faults = [(each.name, {**good, each.name: "?!"}) for each in declared if each.name not in TEXTS]
     for name in (each.name for each in declared if each.default is None):
         faults.append((name, {key: value for key, value in good.items() if key != name}))
-    if find_operator(record.name).attributes:
+    if find_operator(record.name).attributes and not record.name.endswith(
+        "RegressionOutput"
+    ):  # Those warn.
         faults.append(("no_such_attribute", {**good, "no_such_attribute": 1}))
 
     for name, attributes in faults:

@@ -28,6 +28,15 @@ class LossScaler:
         """The factor for the next backward pass."""
         return self._loss_scale
 
+    @property
+    def _next_loss_scale(self) -> float:
+        """MXNet's name for it, under which programs save and restore it."""
+        return self._loss_scale
+
+    @_next_loss_scale.setter
+    def _next_loss_scale(self, factor: float) -> None:
+        self._loss_scale = factor
+
     def has_overflow(
         self, params: Iterable[Parameter], anywhere: Callable[[bool], bool] = bool
     ) -> bool:

@@ -75,7 +75,7 @@ def arange_like(x, start=0, step=1, repeat=1, axis=None):
 
 def index_array(x, axes=None):
     grids = np.indices(x.shape)
-    return np.moveaxis(grids if axes is None else grids[list(axes)], 0, -1)
+    return np.moveaxis(grids if axes is None else grids[np.mod(axes, x.ndim)], 0, -1)
 
 
 RECORDS = [
@@ -281,8 +281,8 @@ RECORDS = [
     Record(
         "_contrib_index_array",
         index_array,
-        [call(BOX), call(BOX, axes=(-1, 0, 0)), call(signed(5))],
-        [call(BOX, axes=(3,))],
+        [call(BOX), call(BOX, axes=(-1, 0, 0)), call(signed(5)), call(BOX, axes=(4, -4))],
+        [call(BOX, axes="first")],
         batched=True,
         **MEASURES,
     ),

@@ -228,9 +228,13 @@ RECORDS = [
     ),
     sequence_record(
         "SequenceLast",
-        lambda steps, length: steps[length - 1],
-        [],
-        [0, -1, 5, nan],
+        lambda steps, length: steps[length - 1] if length else 0 * steps[0],
+        [
+            call(signed(4, 2, 3), given([0, 2]).as_constant(), use_sequence_length=True).but(
+                departs="it reads outside the data for a length of 0"
+            )
+        ],
+        [-1, 5, nan],
         without_lengths="it aborts",
     ),
     sequence_record(
