@@ -21,6 +21,7 @@ from .ndarray import NDArray
 from .symbol import Symbol
 
 _LOG_VALIDATION = LogValidationMetricsCallback()
+_WEIGHTS = ("weight", "bias", "gamma", "beta", "parameters")  # How their names end.
 
 
 def _counting_from_one(callback: Callable[..., Any]) -> Callable[[BatchEndParam], Any]:
@@ -85,31 +86,41 @@ class FeedForward:
         data_names = [name for name, _ in batches.provide_data]
         label_names = [name for name, _ in labels or ()]
 
-        def labels_of(symbol: Symbol) -> list[str]:
-            return [name for name in symbol.list_arguments() if name.endswith("label")]
+        if self.sym_gen is None:
+            return Module(self.symbol, data_names, label_names, **settings)
 
         def with_names(key: Any) -> tuple[Symbol, list[str], list[str]]:
             symbol = self.sym_gen(key)
-            return symbol, data_names, label_names or labels_of(symbol)
+            implied = [name for name in symbol.list_arguments() if name.endswith("label")]
+            return symbol, data_names, label_names or implied
 
-        if self.sym_gen is None:  # A state is an input that need not be given.
-            unfed = [] if label_names else labels_of(self.symbol)
-            return Module(self.symbol, data_names, label_names, state_names=unfed, **settings)
         module = BucketingModule(with_names, batches.default_bucket_key, **settings)
         self.symbol = module.symbol
         return module
 
+    def _unfed(self, fed: Any) -> list[str]:
+        """The inputs that prediction leaves at 0: the labels, and others that are no weights."""
+        rest = [name for name in self.symbol.list_arguments() if name not in dict(fed)]
+        labels = [name for name in rest if name.endswith("label")]
+        known = {*labels, *(self.arg_params or ())}
+        others = [name for name in rest if name not in known and not name.endswith(_WEIGHTS)]
+        if others:
+            warnings.warn(f"no values are given for {others}, so they are 0", stacklevel=4)
+        return labels + others
+
     def _predictor(self, batches: Any) -> Any:
-        labels = batches.provide_label
-        # Labels that the symbol does not take, such as those made up for an array, are not bound.
-        if self.sym_gen is None and not set(dict(labels or ())) <= set(self.symbol.list_inputs()):
-            labels = None
-        module = self._module(batches, labels, context=self.ctx[0])
+        labels, unfed = batches.provide_label or [], []
+        if self.sym_gen is None:
+            # Labels that the symbol does not take, such as those made up for an array, stay out.
+            labels = labels if dict(labels).keys() <= set(self.symbol.list_inputs()) else []
+            unfed = self._unfed([*batches.provide_data, *labels])
+        module = self._module(batches, labels, context=self.ctx[0], state_names=unfed)
         given = {**(self.arg_params or {}), **(self.aux_params or {})}
         if not self.allow_extra_params and (extra := given.keys() - set(self.symbol.list_inputs())):
             raise ValueError(f"the symbol has no {sorted(extra)}; allow_extra_params skips them")
-        module.bind(batches.provide_data, labels, for_training=False)
-        module.set_params(self.arg_params, self.aux_params)
+        module.bind(batches.provide_data, labels or None, for_training=False)
+        weights = {name: given[name] for name in self.arg_params or () if name not in unfed}
+        module.set_params(weights, self.aux_params)
         return module
 
     def fit(

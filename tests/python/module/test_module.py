@@ -242,6 +242,17 @@ def test_feed_forward_predicts_whatever_its_label_is_called(head):
     assert model.score(NDArrayIter(np.eye(2), np.zeros(2), 2)) == 0.5
 
 
+@pytest.mark.filterwarnings("ignore:use mx.mod.Module")
+def test_feed_forward_predicts_without_a_target_but_not_without_a_weight():
+    layer = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, no_bias=True, name="f")
+    net = mx.sym.LinearRegressionOutput(layer, mx.sym.var("target"))
+    model = mx.model.FeedForward(net, arg_params={"f_weight": mx.nd.ones((1, 2))})
+    with pytest.warns(UserWarning, match="target"):
+        assert_equal(model.predict(np.ones((1, 2))), [[2]])
+    with pytest.warns(UserWarning, match="target"), pytest.raises(RuntimeError, match="f_weight"):
+        mx.model.FeedForward(net, arg_params={}).predict(np.ones((1, 2)))
+
+
 def test_a_group_decides_its_slices():
     module = mx.mod.Module(mx.sym.var("data") * 2, label_names=None, context=[mx.cpu(0), mx.cpu(1)])
     module.bind([("data", (6, 2))], for_training=False)
