@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, autograd
-from ..base import MXNetError, integer_types
+from ..base import BFLOAT16, MXNetError, integer_types
 from ..context import Context
 from . import _creation
 from ._creation import is_scipy_sparse
@@ -90,21 +90,31 @@ def _from_coordinates(values: NDArray, rows: Any, columns: Any, shape: Any) -> N
     height, width = (_extent(rows), _extent(columns)) if shape is None else shape
     if ((rows < 0) | (rows >= height) | (columns < 0) | (columns >= width)).any():
         raise ValueError(f"row and col must lie within the shape {(height, width)}")
-    keys, places = np.unique(rows * width + columns, return_inverse=True)
-    sums = np.zeros(len(keys), values.dtype)
-    np.add.at(sums, places, values.asnumpy())
-    offsets = np.searchsorted(keys, np.arange(height + 1) * width)
-    return _from_parts((height, width), _dense(sums, values.context, None), keys % width, offsets)
+    order = np.lexsort((columns, rows))
+    rows, columns = rows[order], columns[order]
+    firsts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(columns, prepend=-1))
+    terms = (values.astype(np.float32) if values.dtype == BFLOAT16 else values).asnumpy()
+    sums = _dense(np.add.reduceat(terms[order], firsts, dtype=terms.dtype), values.context, None)
+    offsets = np.searchsorted(rows[firsts], np.arange(height + 1))
+    return _from_parts((height, width), sums.astype(values.dtype, False), columns[firsts], offsets)
 
 
 def _from_rows(values: NDArray, columns: Any, offsets: Any, shape: Any) -> NDArray:
     """Puts each row in order. Parts with any other fault go on as they are, to be refused."""
-    fits = offsets.shape == (shape[0] + 1,) and values.shape == columns.shape == (offsets[-1],)
-    if fits and offsets[0] == 0 and (np.diff(offsets) >= 0).all():
-        disordered = np.flatnonzero(np.diff(columns) <= 0) + 1
-        if not np.isin(disordered, offsets).all():
-            rows = np.repeat(np.arange(shape[0]), np.diff(offsets))
-            return _from_coordinates(values, rows, columns, shape)
+    is_sound = (
+        np.shape(shape) == (2,)
+        and offsets.shape == (max(shape[0], 0) + 1,)
+        and values.shape == columns.shape == (offsets[-1],)
+        and offsets[0] == 0
+        and (np.diff(offsets) >= 0).all()
+    )
+    if is_sound and not np.isin(np.flatnonzero(np.diff(columns) <= 0) + 1, offsets).all():
+        if (outside := columns[(columns < 0) | (columns >= shape[1])]).size:
+            raise MXNetError(
+                f"a malformed csr array: the index {outside[0]} is not within {shape[1]} columns"
+            )
+        rows = np.repeat(np.arange(shape[0]), np.diff(offsets))
+        return _from_coordinates(values, rows, columns, shape)
     return _from_parts(shape, values, columns, offsets)
 
 

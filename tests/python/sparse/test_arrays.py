@@ -140,6 +140,7 @@ def test_memory_is_never_read_as_dense(stype, tmp_path):
         (([1, 2], [0, 1], [0, 1, 1]), "end with the number of indices"),
         (([1, 2], [0, 3], [0, 1, 2]), "row 1: the index 3 is not within the 3 columns"),
         (([1, 2], [-1, 0], [0, 2, 2]), "not within"),
+        (([1, 2], [3, 0], [0, 2, 2]), "not within"),
         (([1], [0, 1], [0, 1, 2]), "data must"),
         (([1, 2], [0, 1.5], [0, 1, 2]), "integers"),
         (([1, 2], [[0, 1]], [0, 1, 2]), "vector"),
@@ -154,12 +155,12 @@ def test_malformed_parts_are_refused(parts, rule):
         (csr_matrix if len(parts) == 3 else row_sparse_array)(parts, (2, 3))
 
 
-def test_the_columns_of_a_row_may_come_in_any_order():
-    matrix = csr_matrix(([1, 2, 3, 4], [2, 0, 1, 1], [0, 2, 2, 4]), (3, 3))
-    assert_equal(matrix, [[2, 0, 1], [0, 0, 0], [0, 7, 0]])
+@pytest.mark.parametrize("dtype", ["float32", "int8", "bfloat16"])
+def test_the_columns_of_a_row_may_come_in_any_order(dtype):
+    matrix = csr_matrix(([1, 2, 3, 4], [2, 0, 1, 1], [0, 2, 2, 4]), (3, 3), dtype=dtype)
+    assert matrix.dtype == mx.nd.zeros(1, dtype=dtype).dtype
+    assert_equal(matrix.astype("float32"), [[2, 0, 1], [0, 0, 0], [0, 7, 0]])
     assert_equal(matrix.indices, [0, 2, 1])
-    with pytest.raises(ValueError, match="within the shape"):
-        csr_matrix(([1, 2], [3, 0], [0, 2]), (1, 3))
 
 
 def test_files_keep_the_storage(tmp_path):
