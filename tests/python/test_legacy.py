@@ -22,7 +22,7 @@ def check(program):
     assert outcome.returncode == 0, outcome.stderr
 
 
-def test_only_the_request_patches_and_it_replaces_few_names():
+def test_only_the_request_patches_and_it_replaces_names_only_by_their_equals():
     check("""
         import collections, inspect, sys, time, numpy, numpy.testing, numpy.lib
         def names():
@@ -35,7 +35,7 @@ def test_only_the_request_patches_and_it_replaces_few_names():
         after = names()
         replaced = {key[1] for key in before if after[key] is not before[key]
                     and after[key] != before[key]}
-        assert replaced <= {"fromstring", "array", "asarray", "asanyarray"}
+        assert replaced <= {"fromstring"}
         assert ("collections", "Iterable") in after
     """)
 
@@ -92,6 +92,7 @@ def test_ragged_lists_make_arrays_of_objects():
             with pytest.raises((ValueError, TypeError)):
                 convert(ragged)
         assert pickle.loads(pickle.dumps(np.array)) is np.array
+        assert type("Holder", (), {"convert": np.array})().convert([1]).shape == (1,)
     """)
 
 
@@ -107,6 +108,7 @@ def test_moved_modules_and_dropped_arguments():
         warnings.simplefilter("ignore")  # From a NumPy that still has these.
         assert np.percentile([1, 2], 50, interpolation="lower") == 1
         assert np.histogram([0, 4], 2, normed=True)[0].tolist() == [0.25, 0.25]
+        assert np.histogram([0, 4], 2, normed=False, density=True)[0].tolist() == [0.25, 0.25]
         assert json.loads("[1.5]", encoding="utf-8", parse_float=str) == ["1.5"]
     """)
 

@@ -5,7 +5,7 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -39,27 +39,6 @@ def _restore_arrays_as_numbers() -> None:
         _set_method(name, _of_sole_element(getattr(np.ndarray, name)))
 
 
-def _taking_ragged(convert: Callable[..., Any]) -> Callable[..., Any]:
-    """Lists of unequal lengths make an array of objects, with a warning."""
-
-    @functools.wraps(convert)
-    def lenient(*args: Any, **kwargs: Any) -> Any:
-        try:
-            return convert(*args, **kwargs)
-        except ValueError as error:
-            if (
-                "inhomogeneous" not in str(error)
-                or len(args) > 1
-                or kwargs.get("dtype") is not None
-            ):
-                raise
-        message = "these sequences differ in length, and so make an array of dtype=object"
-        warnings.warn(message, vars(np)["VisibleDeprecationWarning"], stacklevel=2)
-        return convert(*args, **{**kwargs, "dtype": object})
-
-    return lenient
-
-
 def _restore_binary_strings() -> None:
     """`array.tostring()`, and the `fromstring` without a separator that undoes it."""
     if hasattr(np.ndarray, "tostring"):
@@ -79,19 +58,12 @@ def _restore_binary_strings() -> None:
     vars(np)["fromstring"] = fromstring
 
 
-class _WithKeyword:
-    """A function that also takes an older name for a keyword.
+class _StandIn:
+    """Equals the function that it replaces, which `__array_function__` looks up in tables."""
 
-    It equals the function, since `__array_function__` looks that up in others' tables.
-    """
-
-    def __init__(self, function: Callable[..., Any], old: str, new: str) -> None:
-        functools.update_wrapper(self, function)
-        self._function, self._old, self._new, self._name = function, old, new, function.__name__
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        renamed = {self._new: kwargs.pop(self._old)} if self._old in kwargs else {}
-        return self._function(*args, **kwargs, **renamed)
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(cast(Any, self), function)
+        self._function = function
 
     def __eq__(self, other: object) -> bool:
         return other is self or other is self._function
@@ -100,7 +72,37 @@ class _WithKeyword:
         return hash(self._function)
 
     def __reduce__(self) -> str:
-        return self._name
+        return self._function.__name__
+
+
+class _TakingRagged(_StandIn):
+    """Lists of unequal lengths make an array of objects, with a warning."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self._function(*args, **kwargs)
+        except ValueError as error:
+            dtype = args[1] if len(args) > 1 else kwargs.get("dtype")
+            if dtype is not None or "inhomogeneous" not in str(error):
+                raise
+        message = "these sequences differ in length, and so make an array of dtype=object"
+        warnings.warn(message, vars(np)["VisibleDeprecationWarning"], stacklevel=2)
+        if len(args) > 1:
+            return self._function(args[0], object, *args[2:], **kwargs)
+        return self._function(*args, **{**kwargs, "dtype": object})
+
+
+class _WithKeyword(_StandIn):
+    """Takes an older name for a keyword. Where both are given, the present one counts."""
+
+    def __init__(self, function: Callable[..., Any], old: str, new: str) -> None:
+        super().__init__(function)
+        self._old, self._new = old, new
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if (value := kwargs.pop(self._old, None)) is not None and kwargs.get(self._new) is None:
+            kwargs[self._new] = value
+        return self._function(*args, **kwargs)
 
 
 def _restore_keywords() -> None:
@@ -116,7 +118,7 @@ def restore() -> None:
     _restore_keywords()
     if version >= (1, 24):
         for name in ("array", "asarray", "asanyarray"):
-            setattr(np, name, _taking_ragged(getattr(np, name)))
+            setattr(np, name, _TakingRagged(getattr(np, name)))
     if version >= (2, 0):
         _set_method("ptp", lambda self, *args, **kwargs: np.ptp(np.asarray(self), *args, **kwargs))
         if not np.get_printoptions()["legacy"]:
