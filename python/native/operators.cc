@@ -219,8 +219,10 @@ nb::object CallOnArrays(const Arguments& arguments) {
   OperatorCall call(op);
   if (inputs.empty()) call.On(ContextWithoutInputs(arguments));
   for (const auto& [name, value] : arguments.settings) {
-    // A misspelt input is still refused.
-    if (MayPassOver(op) && TensorIn(value) == nullptr && IsPassedOver(op, name)) continue;
+    if (MayPassOver(op)) {
+      Require(TensorIn(value) == nullptr, "{} has no input '{}'", op.name, name);
+      if (IsPassedOver(op, name)) continue;
+    }
     if (name == "ctx") CheckNamedDevice(op, value, inputs, targets);
     const std::optional<double> number = op.scalars.empty() ? std::nullopt : NumberIn(value);
     if (!number || !call.SetScalar(name, *number)) call.Set(name, SettingText(name, value));

@@ -212,6 +212,8 @@ def test_a_regression_output_passes_over_unknown_settings():
         loss = sym.LinearRegressionOutput(X, X * 0, grad_scale=2, out_grad=True)
     with pytest.warns(UserWarning, match="'out_grad' has no effect"):
         nd.MAERegressionOutput(nd.ones((1, 1)), nd.ones((1, 1)), out_grad=True)
+    with pytest.raises(mx.MXNetError, match="no input 'lable'"):
+        nd.MAERegressionOutput(nd.ones((1, 1)), nd.ones((1, 1)), lable=nd.ones(1))
     assert '"out_grad"' in loss.tojson()
     executor = sym.load_json(loss.tojson()).simple_bind(mx.cpu(), x=(1, 1))
     executor.forward(True, x=nd.ones((1, 1)))
