@@ -28,6 +28,8 @@ class Worker:
     ) -> None:
         environment = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, str(options.threads))}
         environment.update({**SIDES[side].environment, ROUNDS_VARIABLE: str(rounds)})
+        # An installed package has its bytecode. A checkout gets it from its first import.
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
         if side != SUBJECT:
             environment.pop("PYTHONPATH", None)  # It may point at Sennit's `mxnet`.
         command = [getattr(options, side), str(SCRIPT), side, function, json.dumps(arguments)]

@@ -110,6 +110,8 @@ def main() -> None:
     options = parse_options()
     measured = plan(options)
     require(bool(measured), "none of the chosen rows runs on the given interpreters")
+    if kernel := os.environ.get("OPENBLAS_CORETYPE"):
+        print(f"Warning: OPENBLAS_CORETYPE={kernel} may slow the peers.", file=sys.stderr)
     # This also fills the file cache, which the import row would otherwise pay for once.
     sides = dict.fromkeys(series.side for series in measured)
     versions = []
