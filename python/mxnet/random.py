@@ -37,7 +37,8 @@ def seed(seed_state: int, ctx: Context | str = "all") -> None:
     """Restarts the random numbers, which then depend only on the order of the calls.
 
     With "all", each device gets a different stream. Devices that are seeded one by one with the
-    same number get the same stream. The streams are not those of MXNet.
+    same number get the same stream. A program starts as if with the seed 0, except in the workers
+    of a `DataLoader`. The streams are not those of MXNet.
     """
     if not isinstance(seed_state, integer_types):
         raise ValueError(f"the seed must be an integer, not {seed_state!r}")

@@ -11,18 +11,22 @@ namespace {
 
 struct RandomStream {
   RandomKey next;
-  uint32_t worker_seeds = 0;  // How many it has given.
+  uint32_t worker_seeds = 0;  // The number of the next.
 };
 
 struct Streams {
   std::mutex mutex;
-  uint64_t seed = std::random_device()();
+  // As in MXNet, a program that sets no seed draws the same numbers in each run, but its workers,
+  // which also use Python's generators, do not.
+  uint64_t seed = 0;
+  uint32_t first_worker_seed = std::random_device()();
   std::map<uint64_t, RandomStream> by_device;
 
   RandomStream& Of(Context context) {
     constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;
     const uint64_t device = 2 * static_cast<uint64_t>(context.id) + (context.is_host() ? 0 : 1);
-    return by_device.try_emplace(device, RandomStream{{seed + device * kSpread, 0}}).first->second;
+    const RandomStream start{{seed + device * kSpread, 0}, first_worker_seed};
+    return by_device.try_emplace(device, start).first->second;
   }
 };
 
@@ -39,6 +43,7 @@ void SeedAllDevices(uint64_t seed) {
   Streams& streams = CurrentStreams();
   const std::scoped_lock lock(streams.mutex);
   streams.seed = seed;
+  streams.first_worker_seed = 0;
   streams.by_device.clear();
 }
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mxnet as mx
-from helpers import assert_close, assert_equal, leaf
-from mxnet import autograd, nd
+from helpers import assert_close, assert_equal, leaf, run_alone
+from mxnet import autograd, gluon, nd
 
 # Parameters, and the mean that they give.
 LAWS = {
@@ -52,6 +52,23 @@ def test_a_draw_depends_on_the_seed_and_its_position(draw):
     mx.random.seed(3)
     assert_equal(draw(100_000)[:50], few)
     assert not np.array_equal(few.asnumpy(), more.asnumpy())
+
+
+def save_first_draws(path):
+    drawing = gluon.data.SimpleDataset([0]).transform(lambda _: mx.random.uniform(shape=8))
+    (batch,) = gluon.data.DataLoader(drawing, 1, num_workers=1, thread_pool=True)
+    nd.save(path, [mx.random.uniform(shape=8), batch])
+
+
+def test_without_a_seed_each_run_draws_the_same_except_in_workers(tmp_path):
+    paths = [str(tmp_path / name) for name in "ab"]
+    for path in paths:
+        run_alone(save_first_draws, path)
+    (first, first_batch), (second, second_batch) = map(nd.load, paths)
+    mx.random.seed(0)
+    assert_equal(first, mx.random.uniform(shape=8))
+    assert_equal(second, first)
+    assert not np.array_equal(first_batch.asnumpy(), second_batch.asnumpy())
 
 
 def test_bad_parameters():
