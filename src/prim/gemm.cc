@@ -3,9 +3,11 @@
 #include <cblas.h>
 
 #include <limits>
+#include <new>
 #include <type_traits>
 
 #include "base/error.h"
+#include "base/os_memory.h"
 
 namespace sennit {
 namespace {
@@ -21,9 +23,24 @@ blasint Narrow(int64_t size) {
 
 }  // namespace
 
+// OpenBLAS maps a buffer of 32 MiB for each thread that is in it at one time, and keeps them all.
+void ReserveBlasBuffer() {
+  constexpr size_t kRoom = size_t{34} << 20;
+  thread_local bool is_reserved = false;
+  if (is_reserved) return;
+  if (!HasRoomFor(kRoom)) throw std::bad_alloc();
+  // A small product may take no buffer, whereas a solve always does.
+  const float one = 1;
+  float solution = 1;
+  scipy_cblas_strsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, 1, 1, 1, &one,
+                    1, &solution, 1);
+  is_reserved = true;
+}
+
 template <class T>
 void Gemm(int64_t rows, int64_t columns, int64_t depth, MatrixView<T> a, MatrixView<T> b, T* c,
           int64_t c_pitch, bool accumulate) {
+  ReserveBlasBuffer();
   const auto call = [&](auto gemm) {
     gemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans,
          b.transposed ? CblasTrans : CblasNoTrans, Narrow(rows), Narrow(columns), Narrow(depth),

@@ -19,4 +19,8 @@ template <class T>
 void Gemm(int64_t rows, int64_t columns, int64_t depth, MatrixView<T> a, MatrixView<T> b, T* c,
           int64_t c_pitch, bool accumulate = false);
 
+// To be called before the BLAS or LAPACK, which end the process if they cannot get their buffer.
+// This throws `std::bad_alloc` instead.
+void ReserveBlasBuffer();
+
 }  // namespace sennit

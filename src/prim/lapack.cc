@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "prim/gemm.h"
 
 namespace sennit {
 namespace {
@@ -25,8 +26,10 @@ lapack_int Narrow(int64_t size) {
   return static_cast<lapack_int>(size);
 }
 
+// The routine for T, which this thread may then call.
 template <class T>
 auto ForType(auto* for_float, auto* for_double) {
+  ReserveBlasBuffer();
   if constexpr (std::is_same_v<T, float>) {
     return for_float;
   } else {

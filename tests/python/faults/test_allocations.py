@@ -1,5 +1,6 @@
 """Memory runs out at each allocation of a training step in turn."""
 
+import contextlib
 import ctypes
 import resource
 import subprocess
@@ -138,3 +139,31 @@ def multiply_without_room():
 @pytest.mark.parametrize("megabytes", [1, 2, 4, 8])
 def test_onednn_is_not_left_to_run_out_of_memory(megabytes):
     run_capped(multiply_without_room, megabytes=megabytes)
+
+
+def call_the_blas(name):
+    call = (lambda x: nd.dot(x, x)) if name == "dot" else getattr(nd.linalg, name)
+    assert_equal(call(nd.eye(200, dtype="float64")), np.eye(200))
+
+
+def call_the_blas_without_room(name):
+    with pytest.raises(mx.MXNetError, match="out of memory"):
+        call_the_blas(name)
+
+
+def call_the_blas_once_the_room_has_gone(name):
+    small = nd.eye(2, dtype="float64")
+    nd.dot(small, small).wait_to_read()
+    ballast = []
+    with contextlib.suppress(MemoryError):
+        while True:
+            ballast.append(np.empty(8 << 20, np.uint8))
+    ballast.pop()
+    call_the_blas(name)
+
+
+@pytest.mark.parametrize("name", ["dot", "potrf", "inverse"])
+def test_the_blas_is_not_left_to_run_out_of_memory(name, monkeypatch):
+    run_capped(call_the_blas_without_room, name, megabytes=20)
+    monkeypatch.setenv("MXNET_ENGINE_TYPE", "NaiveEngine")  # Both calls are on one thread.
+    run_capped(call_the_blas_once_the_room_has_gone, name, megabytes=100)
