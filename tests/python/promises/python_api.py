@@ -24,7 +24,8 @@ import numpy as np
 import mxnet as mx
 
 # The command is described by its flags, and the gen_ modules are their namesakes' twins.
-PRIVATE = re.compile(r"\._|^mxnet\.(cli|tools)\b|\.gen_")
+# `legacy` has no names, and would patch NumPy for the tests that follow.
+PRIVATE = re.compile(r"\._|^mxnet\.(cli|legacy|tools)\b|\.gen_")
 # Special methods that no program calls.
 MACHINERY = re.compile("annotate|_del_|getattr|getnewargs|setstate|replace")
 MISSING = object()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -42,10 +43,12 @@ def _columns(samples: Sequence[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
 
 
 def _stacked(samples: Sequence[Any]) -> Any:
-    try:
-        return np.asarray(samples)
-    except ValueError as error:
-        raise ValueError("samples of different shapes need a batchify_fn that pads them") from error
+    # NumPy refuses such samples, but before 1.24 or with `mxnet.legacy` makes objects of them.
+    with contextlib.suppress(ValueError):
+        values = np.asarray(samples)
+        if values.dtype != object or len(set(map(np.shape, samples))) == 1:
+            return values
+    raise ValueError("samples of different shapes need a batchify_fn that pads them")
 
 
 def _from_numpy(values: Any) -> Any:
