@@ -149,7 +149,9 @@ def test_without_winograd_nan_reaches_only_its_windows(disabled):
 
 
 def save_digest(path):
-    results = [each for case in WINOGRAD[3:6] for each in all_roles(*case)]
+    # No role of these goes to the BLAS, whose rounding may depend on how the rows are divided.
+    cases = [WINOGRAD[number] for number in (3, 4, 6)]
+    results = [each for case in cases for each in all_roles(*case)]
     Path(path).write_text(hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest())
 
 
