@@ -1,5 +1,6 @@
 """Every network of the model zoo has the oracle's names, and gives its outputs."""
 
+import gc
 import shutil
 
 import numpy as np
@@ -46,7 +47,8 @@ def test_names_text_and_graph(both, name, settings):
 @pytest.fixture
 def prefix(tmp_path):
     yield str(tmp_path / "model")
-    shutil.rmtree(tmp_path)  # Together, the files take gigabytes.
+    shutil.rmtree(tmp_path)  # Together, the files take gigabytes, and so do the networks.
+    gc.collect()
 
 
 @pytest.mark.parametrize("name", MXNETS)
