@@ -117,6 +117,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sennit {
 
+void ReserveBlasBuffer() {}  // These products need none.
+
 template <class T>
 void Gemm(int64_t rows, int64_t columns, int64_t depth, MatrixView<T> a, MatrixView<T> b, T* c,
           int64_t c_pitch, bool accumulate) {

@@ -5,6 +5,8 @@
 
 using lapack_int = int;
 inline constexpr int LAPACK_ROW_MAJOR = 101;
+inline constexpr int LAPACK_WORK_MEMORY_ERROR = -1010;
+inline constexpr int LAPACK_TRANSPOSE_MEMORY_ERROR = -1011;
 
 namespace sennit {
 

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <new>
 
 #include "base/thread_pool.h"
 #include "prim/factorize.h"
+#include "prim/gemm.h"
 #include "prim/map.h"
 #include "prim/matmul.h"
 #include "prim/movement.h"
@@ -17,6 +19,13 @@ namespace {
 
 // LAPACK counts its working memory, a few times the matrix, in 32 bits.
 constexpr int64_t kMostElements = std::numeric_limits<lapack_int>::max() / 8;
+
+// `status` is from a LAPACKE routine that allocates its own working memory.
+void RequireFound(lapack_int status, std::string_view sought) {
+  if (status == LAPACK_WORK_MEMORY_ERROR || status == LAPACK_TRANSPOSE_MEMORY_ERROR)
+    throw std::bad_alloc();
+  Require(status == 0, "the search for {} did not converge", sought);
+}
 
 // Shares the matrices among the threads.
 class Spectrum : public Primitive {
@@ -48,6 +57,7 @@ Kernel Spectrum::PortableKernel(const Signature& signature) const {
     }
     std::vector<double> matrix(source, source + size);
     if (!std::ranges::all_of(matrix, [](double x) { return std::isfinite(x); })) return;
+    ReserveBlasBuffer();
     self->Run(static_cast<lapack_int>(shape[1]), static_cast<lapack_int>(shape[2]), matrix.data(),
               results);
   };
@@ -111,7 +121,7 @@ class SingularSpectrum final : public Spectrum {
     const lapack_int failed =
         scipy_LAPACKE_dgesdd(LAPACK_ROW_MAJOR, 'S', rows, columns, matrix, columns, results[1],
                              results[0], count, results[2], columns);
-    Require(failed == 0, "the search for singular values did not converge");
+    RequireFound(failed, "singular values");
     for (int64_t i = 0; i < count; ++i) {
       const std::span<double> row(results[2] + i * columns, columns);
       if (*std::ranges::max_element(row, {}, [](double x) { return std::abs(x); }) >= 0) continue;
@@ -148,7 +158,7 @@ class RealSpectrum final : public Spectrum {
     const lapack_int failed =
         scipy_LAPACKE_dgeev(LAPACK_ROW_MAJOR, 'N', 'V', side, matrix, side, results[0],
                             imaginary.data(), nullptr, side, results[1], side);
-    Require(failed == 0, "the search for eigenvalues did not converge");
+    RequireFound(failed, "eigenvalues");
     Require(std::ranges::count(imaginary, 0.0) == side,
             "the matrix has complex eigenvalues, and arrays hold no complex numbers");
   }

@@ -141,9 +141,18 @@ def test_onednn_is_not_left_to_run_out_of_memory(megabytes):
     run_capped(multiply_without_room, megabytes=megabytes)
 
 
+# Each gives back an identity matrix.
+BLAS_CALLS = {
+    "dot": lambda x: nd.dot(x, x),
+    "potrf": nd.linalg.potrf,
+    "inverse": nd.linalg.inverse,
+    "svd": lambda x: mx.np.diag(mx.np.linalg.svd(x.as_np_ndarray())[1]),
+    "eig": lambda x: mx.np.diag(mx.np.linalg.eig(x.as_np_ndarray())[0]),
+}
+
+
 def call_the_blas(name):
-    call = (lambda x: nd.dot(x, x)) if name == "dot" else getattr(nd.linalg, name)
-    assert_equal(call(nd.eye(200, dtype="float64")), np.eye(200))
+    assert_equal(BLAS_CALLS[name](nd.eye(200, dtype="float64")), np.eye(200))
 
 
 def call_the_blas_without_room(name):
@@ -162,8 +171,20 @@ def call_the_blas_once_the_room_has_gone(name):
     call_the_blas(name)
 
 
-@pytest.mark.parametrize("name", ["dot", "potrf", "inverse"])
+@pytest.mark.parametrize("name", BLAS_CALLS)
 def test_the_blas_is_not_left_to_run_out_of_memory(name, monkeypatch):
     run_capped(call_the_blas_without_room, name, megabytes=20)
     monkeypatch.setenv("MXNET_ENGINE_TYPE", "NaiveEngine")  # Both calls are on one thread.
     run_capped(call_the_blas_once_the_room_has_gone, name, megabytes=100)
+
+
+def find_a_spectrum_without_room(name):
+    # The matrix, the results and the BLAS's buffer fit. LAPACK's copies do not.
+    matrix = mx.np.eye(2000, dtype="float64")
+    with pytest.raises(mx.MXNetError, match="out of memory"):
+        getattr(mx.np.linalg, name)(matrix)[0].wait_to_read()
+
+
+@pytest.mark.parametrize("name", ["svd", "eig"])
+def test_a_lack_of_working_memory_is_not_taken_for_divergence(name):
+    run_capped(find_a_spectrum_without_room, name, megabytes=185)
