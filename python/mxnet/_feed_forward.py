@@ -100,10 +100,12 @@ class FeedForward:
 
     def _unfed(self, fed: Any) -> list[str]:
         """The inputs that prediction leaves at 0: the labels, and others that are no weights."""
-        rest = [name for name in self.symbol.list_arguments() if name not in dict(fed)]
+        given = {*dict(fed), *(self.arg_params or ())}
+        rest = [name for name in self.symbol.list_arguments() if name not in given]
         labels = [name for name in rest if name.endswith("label")]
-        known = {*labels, *(self.arg_params or ())}
-        others = [name for name in rest if name not in known and not name.endswith(_WEIGHTS)]
+        if self.arg_params is None:  # An untrained model's other inputs may all be weights.
+            return labels
+        others = [name for name in rest if name not in labels and not name.endswith(_WEIGHTS)]
         if others:
             warnings.warn(f"no values are given for {others}, so they are 0", stacklevel=4)
         return labels + others
@@ -119,8 +121,7 @@ class FeedForward:
         if not self.allow_extra_params and (extra := given.keys() - set(self.symbol.list_inputs())):
             raise ValueError(f"the symbol has no {sorted(extra)}; allow_extra_params skips them")
         module.bind(batches.provide_data, labels or None, for_training=False)
-        weights = {name: given[name] for name in self.arg_params or () if name not in unfed}
-        module.set_params(weights, self.aux_params)
+        module.set_params(self.arg_params, self.aux_params)
         return module
 
     def fit(

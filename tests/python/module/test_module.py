@@ -253,6 +253,19 @@ def test_feed_forward_predicts_without_a_target_but_not_without_a_weight():
         mx.model.FeedForward(net, arg_params={}).predict(np.ones((1, 2)))
 
 
+@pytest.mark.filterwarnings("ignore:use mx.mod.Module")
+def test_feed_forward_uses_a_weight_of_any_name_and_needs_training():
+    def net(weight):
+        data, weight = mx.sym.var("data"), mx.sym.var(weight)
+        return mx.sym.FullyConnected(data, weight, num_hidden=1, no_bias=True)
+
+    for name in "W", "w_label":
+        model = mx.model.FeedForward(net(name), arg_params={name: mx.nd.ones((1, 2))})
+        assert_equal(model.predict(np.ones((1, 2))), [[2]])
+    with pytest.raises(RuntimeError, match="'W'"):
+        mx.model.FeedForward(net("W")).predict(np.ones((1, 2)))
+
+
 def test_a_group_decides_its_slices():
     module = mx.mod.Module(mx.sym.var("data") * 2, label_names=None, context=[mx.cpu(0), mx.cpu(1)])
     module.bind([("data", (6, 2))], for_training=False)
