@@ -150,3 +150,23 @@ def store_after(pushes, states=None, value=None):
 def value_in(store):
     store.pull(0, out=(value := nd.zeros(3)))
     return value
+
+
+def metrics():
+    """Each has seen one batch, and keeps its sums in an object of a private class."""
+    kinds = mx.metric.F1, mx.metric.MCC, mx.metric.PearsonCorrelation
+    return [scored(kind(average="micro"), [0, 1, 1, 1]) for kind in kinds]
+
+
+def scored(metric, labels):
+    scores = nd.array([[0.9, 0.1], [0.2, 0.8], [0.6, 0.4], [0.3, 0.7]])
+    is_correlation = isinstance(metric, mx.metric.PearsonCorrelation)
+    metric.update([nd.array(labels)], [scores[:, 1] if is_correlation else scores])
+    return metric
+
+
+def loaders():
+    """Over the private classes of derived data sets."""
+    pairs = gluon.data.ArrayDataset(nd.array(wave(4, 2)), [0, 1, 2, 3])
+    derived = pairs.transform_first(nd.relu), pairs.take(3), pairs.shard(2, 1), pairs.filter(len)
+    return [gluon.data.DataLoader(each, batch_size=2) for each in derived]

@@ -97,6 +97,11 @@ def save_training():
     samples.store_after([1, -2]).save_optimizer_states("kvstore.states", dump_optimizer=True)
 
 
+def save_objects():
+    Path("metrics.pickle").write_bytes(pickle.dumps(samples.metrics(), 4))
+    Path("loaders.pickle").write_bytes(pickle.dumps(samples.loaders(), 4))
+
+
 def save_records():
     with mx.recordio.MXIndexedRecordIO("bytes.idx", "bytes.rec", "w") as writer:
         for number, record in enumerate(samples.RECORDS):
@@ -116,4 +121,5 @@ if __name__ == "__main__":
     save_arrays()
     save_models()
     save_training()
+    save_objects()
     save_records()

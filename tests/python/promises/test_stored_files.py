@@ -119,6 +119,20 @@ def test_a_pickled_symbol():
     assert_close(executor.forward()[0], expected("convolutional"))
 
 
+def test_pickled_metrics_go_on_counting():
+    pytest.importorskip("numpy._core", reason="NumPy before 1.26 reads no pickle of NumPy 2")
+    for pair in zip(unpickled("metrics.pickle"), samples.metrics(), strict=True):
+        loaded, fresh = (samples.scored(each, [1, 1, 0, 1]).get()[1] for each in pair)
+        assert loaded == pytest.approx(fresh)
+
+
+def test_pickled_loaders():
+    for pair in zip(unpickled("loaders.pickle"), samples.loaders(), strict=True):
+        for loaded, fresh in zip(*pair, strict=True):
+            assert_close(loaded[0], fresh[0], 1e-6)
+            assert_equal(loaded[1], fresh[1])
+
+
 def test_onnx():
     pytest.importorskip("onnx")
     net = mx.onnx.import_to_gluon("convolutional.onnx", mx.cpu())

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ...block import HybridBlock
 from .alexnet import *  # noqa: F403
 from .densenet import *  # noqa: F403
 from .inception import *  # noqa: F403
@@ -13,6 +12,9 @@ from .resnet import *  # noqa: F403
 from .resnetv1b import *  # noqa: F403
 from .squeezenet import *  # noqa: F403
 from .vgg import *  # noqa: F403
+
+if TYPE_CHECKING:
+    from ...block import HybridBlock
 
 _WIDTHS = ("0.25", "0.5", "0.75", "1.0")
 # For each model's name, that of the function that makes it.
