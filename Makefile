@@ -20,6 +20,7 @@ CPP_FILES = $(shell find $(wildcard src backends include python/native tests/cpp
 	-name '*.cc' -o -name '*.h' -o -name '*.c')
 # The sanitizers of GCC 12 and 13 can crash under the address randomization of newer kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+SANITIZED_PYTHON = PATH=$(BIN):$$PATH $(FIXED_ADDRESSES) sh tools/sanitized_python.sh $(BUILD)/asan
 # The Python tests that give the native code wild indices, wild settings and damaged files,
 # and a short job of two ranks.
 SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinate_safety.py \
@@ -29,7 +30,7 @@ SANITIZED_TESTS ?= $(addprefix tests/python/,test_index_safety.py test_coordinat
 
 .PHONY: all demo test conformance upstream bench bench-operators sanitize sanitize-threads
 .PHONY: clients onnx distributed bench-distributed lint format wheel data
-.PHONY: sanitize-predictors small small-aarch64 soak depth fuzz
+.PHONY: sanitize-predictors small small-aarch64 soak depth fuzz fuzz-onnx-sanitized
 .PHONY: site bindings test-bindings bench-bindings
 .PHONY: snapshot fixtures dist test-installs test-versions test-fresh-debian
 .NOTPARALLEL:
@@ -120,12 +121,15 @@ sanitize-predictors: $(BUILD)/build.ninja
 
 sanitize: sanitize-threads
 	$(call sanitized,asan,address$(COMMA)undefined,ON,all)
-	PATH=$(BIN):$$PATH $(FIXED_ADDRESSES) sh tools/sanitized_pytest.sh $(BUILD)/asan \
-		-n $(JOBS) $(SANITIZED_TESTS)
+	$(SANITIZED_PYTHON) -m pytest -n $(JOBS) $(SANITIZED_TESTS)
 
 fuzz: all $(VENV)/fuzz.installed
 	$(MAKE) -f tests/fuzz/Makefile -j $(JOBS) BUILD=$(BUILD)
 	$(BIN)/python tests/fuzz/run.py --build $(BUILD) $(ARGS)
+
+fuzz-onnx-sanitized: $(BUILD)/build.ninja $(VENV)/fuzz.installed
+	$(call sanitized,asan,address$(COMMA)undefined,ON,all)
+	$(SANITIZED_PYTHON) tests/fuzz/run.py --build $(BUILD) onnx $(ARGS)
 
 small-aarch64: TOOLCHAIN = --toolchain $(CURDIR)/cmake/aarch64-linux-gnu.cmake -DSENNIT_DEPS=
 small small-aarch64: $(VENV)/dev.installed

@@ -4,6 +4,7 @@ Import may give a symbol or raise MXNetError. Anything else is a finding, as is 
 takes much time or memory.
 """
 
+import os
 import random
 import resource
 import signal
@@ -71,7 +72,8 @@ def cross(first, second, room, seed):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
+    if "libasan" not in os.environ.get("LD_PRELOAD", ""):  # That sanitizer maps terabytes.
+        resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
     signal.signal(signal.SIGPROF, give_up)
     atheris.Setup(sys.argv, feed, custom_mutator=mutate, custom_crossover=cross)
     atheris.Fuzz()

@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import importlib.util
 import os
 import re
 import signal
@@ -29,8 +30,10 @@ OPTIONS = [
 # With so many edges, libFuzzer's accounts would take most of the time. And changes that pile up
 # seldom get past the first check.
 STRUCTURED = ["-entropic=0", "-use_counters=0", "-mutate_depth=2"]
+ATHERIS_HOOKS = "mutator", "crossover"
 ENVIRONMENT = {
-    "ASAN_OPTIONS": "malloc_context_size=0:quarantine_size_mb=32:detect_stack_use_after_return=0",
+    "ASAN_OPTIONS": "malloc_context_size=0:quarantine_size_mb=32:detect_stack_use_after_return=0:"
+    + os.environ.get("ASAN_OPTIONS", ""),
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
 
@@ -56,6 +59,22 @@ def program(name, build):
     return [build / "fuzz" / ("symbol_fuzzer" if name == "symbol" else "files_fuzzer")]
 
 
+def environment_for(name, folder):
+    """GCC's sanitizer has idle hooks for coverage, so libFuzzer's must be loaded ahead of it."""
+    preload = os.environ.get("LD_PRELOAD", "")
+    if name != "onnx" or "libasan" not in preload:
+        return ENVIRONMENT
+    hooks = [importlib.util.find_spec(f"atheris.custom_{part}").origin for part in ATHERIS_HOOKS]
+    archive = Path(hooks[0]).parents[1] / "libclang_rt.fuzzer_no_main.a"
+    library = folder.resolve() / "libfuzzer.so"
+    whole = "-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"
+    subprocess.run(["c++", "-shared", "-o", library, *whole], check=True)
+    return ENVIRONMENT | {
+        "LD_PRELOAD": " ".join([str(library), *hooks, preload]),
+        "ASAN_OPTIONS": f"verify_asan_link_order=0:{ENVIRONMENT['ASAN_OPTIONS']}",
+    }
+
+
 def processor_seconds(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -74,7 +93,7 @@ def run_for(seconds, command, log, **environment):
 
 
 def fuzz(name, options):
-    """Prints a line of the table, and returns whether the run was free of findings."""
+    """Prints a line of the table, and returns whether the run was guided and found nothing."""
     path = options.corpus / f"{name}.log"
     command = [
         *program(name, options.build),
@@ -84,14 +103,15 @@ def fuzz(name, options):
         *sow(name, options.corpus),
     ]
     with path.open("w") as log:
-        status, used = run_for(60 * options.minutes, command, log, PARSER=name, **ENVIRONMENT)
+        environment = environment_for(name, options.corpus)
+        status, used = run_for(60 * options.minutes, command, log, PARSER=name, **environment)
     text = path.read_text(errors="replace")
     runs, edges = (
         (["0"] + re.findall(each, text))[-1] for each in (r"executed_units: (\d+)", r" cov: (\d+)")
     )
-    outcome = f"FINDING: see {path}" if status else "clean"
+    outcome = f"FINDING: see {path}" if status else "clean" if int(edges) else "NO COVERAGE"
     print(f"{name:12} {used / 60:7.1f} {int(runs):12,} {int(edges):7,}  {outcome}", flush=True)
-    return status == 0
+    return outcome == "clean"
 
 
 def main():

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs pytest on a build with AddressSanitizer: sanitized_pytest.sh BUILD_FOLDER ARGUMENTS...
+# Runs Python on a build with AddressSanitizer: sanitized_python.sh BUILD_FOLDER ARGUMENTS...
 # Run it from the repository's root, with the development tools on the PATH.
 set -eu
 build=$(realpath "$1")
@@ -21,4 +21,5 @@ export UBSAN_OPTIONS="print_stacktrace=1:${UBSAN_OPTIONS:-}"
 # As MPICH starts, UCX probes with a process_vm_readv that crashes the sanitizer's wrapper of it.
 export UCX_TLS='^cma'
 # With pytest's usual capture, a report would be lost with the process.
-LD_PRELOAD=$preload PYTHONPATH=$package exec python -m pytest -o pythonpath="$package" --capture=sys "$@"
+export PYTEST_ADDOPTS="-o 'pythonpath=$package' --capture=sys ${PYTEST_ADDOPTS:-}"
+LD_PRELOAD=$preload PYTHONPATH=$package exec python "$@"
